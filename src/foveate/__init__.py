@@ -1,0 +1,55 @@
+"""Foveate predicts where people look when they search a picture for anything named in words."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from foveate.errors import FoveateError, InputError, SetupError
+
+# Both libraries report usage by default, and read these switches when they are first imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+if TYPE_CHECKING:
+    from foveate.scanpath import Box, Fixation, Scanpath
+    from foveate.search.batch import predict_trials
+    from foveate.search.models import load_predictor, train
+    from foveate.search.prediction import Prediction
+    from foveate.search.predictor import Predictor
+
+__version__ = "0.1.0"
+__all__ = [
+    "Box",
+    "Fixation",
+    "FoveateError",
+    "InputError",
+    "Prediction",
+    "Predictor",
+    "Scanpath",
+    "SetupError",
+    "load_predictor",
+    "predict_trials",
+    "train",
+]
+
+# Imported on first use, so that `foveate --help` loads no numerical library.
+_HOMES = {
+    "Box": "scanpath",
+    "Fixation": "scanpath",
+    "Scanpath": "scanpath",
+    "Prediction": "search.prediction",
+    "Predictor": "search.predictor",
+    "load_predictor": "search.models",
+    "predict_trials": "search.batch",
+    "train": "search.models",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'foveate' has no attribute {name!r}")
+    return getattr(import_module(f"foveate.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

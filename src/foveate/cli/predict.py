@@ -1,0 +1,129 @@
+"""foveate predict"""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+from foveate.cli.common import Json, Seed, progress_bar
+from foveate.errors import InputError
+from foveate.files import atomic_output, check_output
+
+if TYPE_CHECKING:
+    from foveate.search.prediction import Prediction
+    from foveate.search.request import Device
+
+
+def predict(
+    image: Annotated[str | None, typer.Argument(metavar="IMAGE", help="A picture file.")] = None,
+    target: Annotated[
+        str | None, typer.Argument(metavar="TARGET", help="What is searched for, in English.")
+    ] = None,
+    samples: Annotated[int, typer.Option(help="How many varied scanpaths to draw.")] = 10,
+    seed: Seed = 0,
+    condition: Annotated[
+        str, typer.Option(metavar="auto|present|absent", help="Whether the target is in the picture.")
+    ] = "auto",
+    start: Annotated[
+        str | None, typer.Option(metavar="X,Y", help="The first fixation (default: the centre).")
+    ] = None,
+    region: Annotated[
+        list[str] | None,
+        typer.Option(metavar="X,Y,W,H", help="Report how likely and how soon it is looked at."),
+    ] = None,
+    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `foveate train`.")] = None,
+    device: Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where the detector runs.")] = "auto",
+    plot: Annotated[
+        Path | None, typer.Option(metavar="OUT.png", help="Draw it, as PNG, JPEG, PDF or SVG.")
+    ] = None,
+    trials: Annotated[
+        Path | None, typer.Option(metavar="TRIALS.csv", help="A table with columns image,target[,condition].")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="OUT.jsonl", help="Write one JSON line per trial.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Predict the scanpaths of people who search IMAGE for TARGET.
+
+    \b
+    Examples:
+      foveate predict kitchen.jpg "coffee mug" --plot out.png
+      foveate predict kitchen.jpg mug --start 100,80 --samples 50 --json
+      foveate predict --trials trials.csv --out predictions.jsonl
+    """
+    from foveate.search.models import load_predictor
+    from foveate.search.pictures import load_picture
+    from foveate.search.request import Request
+    from foveate.search.targets import normalise_target
+
+    request = Request.checked(samples, seed, condition, start, region or ())
+    if trials is not None:
+        if image is not None or plot is not None or out is None:
+            raise InputError(
+                f"{trials}: --trials needs --out OUT.jsonl, and takes no IMAGE, TARGET or --plot"
+            )
+        from foveate.search.batch import Batch
+
+        batch = Batch(trials, out, request)
+        summary = batch.run(load_predictor(model, device=cast("Device", device)), progress_bar)
+        done = summary.rows - len(summary.errors)
+        counts = {
+            "out": str(out),
+            "rows": summary.rows,
+            "resumed": summary.resumed,
+            "failed": len(summary.errors),
+        }
+        print(json.dumps(counts) if as_json else f"{done} of {summary.rows} rows predicted, in {out}")
+        if summary.errors:
+            raise InputError(
+                f"{trials}: {len(summary.errors)} of {summary.rows} rows have an error record in {out}; "
+                f"the first is {summary.errors[0]}"
+            )
+        return
+
+    if image is None:
+        raise InputError('no picture given; run: foveate predict IMAGE "coffee mug", or see --help')
+    if target is None:
+        raise InputError(f'{image}: no target given; name what is searched for, such as "coffee mug"')
+    # All that can be refused is refused before a first run's download.
+    normalise_target(target)
+    picture = load_picture(image)
+    request.check_fits(picture)
+    if plot is not None:
+        from foveate.plots import check_figure_path
+
+        check_figure_path(plot, [Path(image)])
+    if out is not None:
+        check_output(out, [Path(image)])
+
+    prediction = load_predictor(model, device=cast("Device", device)).answer(picture, target, request)
+    record = json.dumps(prediction.to_dict())
+    if plot is not None:
+        prediction.plot(plot)
+    if out is not None:
+        with atomic_output(out) as file:
+            file.write(f"{record}\n".encode())
+    print(record if as_json else _describe(prediction))
+
+
+def _describe(prediction: "Prediction") -> str:
+    lines = [
+        f"Search for {prediction.target!r} in {prediction.image!r} ({prediction.width}x{prediction.height})"
+    ]
+    if prediction.p_present is not None:
+        lines.append(f"Probability that it is there: {prediction.p_present:.2f}")
+    lines += ["", "Typical scanpath", f"{'fixation':>8} {'x':>8} {'y':>8} {'ms':>6}"]
+    lines += [
+        f"{number:>8} {x:8.0f} {y:8.0f} {ms:6.0f}" for number, (x, y, ms) in enumerate(prediction.typical, 1)
+    ]
+    if lengths := [len(sample) for sample in prediction.samples]:
+        lines += [
+            "",
+            f"Samples: {len(lengths)}, of {min(lengths)} to {max(lengths)} fixations (--json lists them)",
+        ]
+    for report in prediction.regions:
+        when = "" if report.time_ms is None else f", after {report.time_ms:.0f} ms on average"
+        lines.append(f"Region {report.box}: looked at in {report.p_fixated:.0%} of searches{when}")
+    return "\n".join(lines)

@@ -1,0 +1,71 @@
+"""Reading and writing users' files, with errors that name them."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from foveate.errors import InputError
+
+
+def open_input(path: Path, max_megabytes: int) -> BinaryIO:
+    try:
+        if not path.exists():
+            raise InputError(f"{path}: no such file; check the path")
+        if not path.is_file():
+            raise InputError(f"{path}: not a file; give the path of one")
+        if path.stat().st_size > max_megabytes * 1_000_000:
+            raise InputError(f"{path}: over the limit of {max_megabytes} MB; use a smaller file")
+        return path.open("rb")
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be read ({error.strerror}); check the path and its rights"
+        ) from None
+
+
+def read_text(path: Path, max_megabytes: int) -> str:
+    with open_input(path, max_megabytes) as file:
+        try:
+            return file.read().decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse an output before any work is done for it."""
+    if not os.path.exists(path):
+        parent = next(folder for folder in path.absolute().parents if os.path.exists(folder))
+        if not parent.is_dir() or not os.access(parent, os.W_OK):
+            raise InputError(
+                f"{path}: cannot be written, as {parent} is no writable folder; choose another place"
+            )
+    elif not path.is_file():
+        raise InputError(f"{path}: is a folder or a device; give a file name")
+    elif any(os.path.exists(source) and path.samefile(source) for source in inputs):
+        raise InputError(f"{path}: is also an input and would be overwritten; choose another name")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Make the folder of `path`, and report a failure to write as bad input."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}); choose another place") from None
+
+
+@contextmanager
+def atomic_output(path: Path) -> Iterator[BinaryIO]:
+    """Write a file that appears whole or not at all."""
+    with writing(path):
+        destination = path.resolve()
+        draft = destination.with_name(f".foveate-{secrets.token_hex(6)}.tmp")
+        try:
+            with draft.open("xb") as file:
+                yield file
+            draft.replace(destination)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,56 @@
+"""The typical search: the one that agrees best with many simulated ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from foveate.scanpath import Floats
+
+# Fixations about this far apart count as looks at one place.
+MATCH_DEGREES = 2.0
+CONTENDERS = 32
+MAX_FIXATIONS = 12
+FAR_AWAY = 1000
+
+
+def consensus(searches: Sequence[Floats]) -> Floats:
+    """From searches with one start, each as rows of x, y (degrees) and duration."""
+    lengths = np.array([min(len(search), MAX_FIXATIONS) for search in searches])
+    crowd = np.full((lengths.max(), len(searches), 3), FAR_AWAY, np.float32)
+    for index, (search, length) in enumerate(zip(searches, lengths, strict=True)):
+        crowd[:length, index] = search[:length]
+
+    agreement = _agreement(crowd[:, :CONTENDERS], crowd, lengths)
+    last, winner = np.indices(agreement.shape)
+    # The start alone says nothing, so it wins only if no contender leaves it.
+    agreement[0] = 0
+    agreement[last >= lengths[winner]] = -1
+    best_last, best = np.unravel_index(agreement.argmax(), agreement.shape)
+    return _settle(crowd[: best_last + 1, best], crowd)
+
+
+def _closeness(a: Floats, b: Floats) -> Floats:
+    squares = (a[..., 0] - b[..., 0]) ** 2 + (a[..., 1] - b[..., 1]) ** 2
+    closeness: Floats = np.exp(-0.5 * np.minimum(squares / MATCH_DEGREES**2, 60))
+    return closeness
+
+
+def _agreement(contenders: Floats, crowd: Floats, lengths: Floats) -> Floats:
+    """For each beginning of each contender, its mean sequence score against the crowd, with soft matches."""
+    common = np.zeros((len(crowd) + 1, contenders.shape[1], crowd.shape[1]), np.float32)
+    scores = []
+    for count, fixations in enumerate(contenders, start=1):
+        matched = common[:-1] + _closeness(fixations[None, :, None], crowd[:, None])
+        for step, row in enumerate(np.maximum(common[1:], matched)):
+            np.maximum(row, common[step], out=common[step + 1])
+        scores.append((common[-1] / np.maximum(count, lengths)).mean(axis=1))
+    return np.array(scores)
+
+
+def _settle(path: Floats, crowd: Floats) -> Floats:
+    """Take out the winner's own scatter: move each fixation to the crowd's nearest peak at that step."""
+    crowd = crowd[: len(path)]
+    for _ in range(2):
+        weights = _closeness(path[:, None], crowd)[..., None]
+        path = (weights * crowd).sum(axis=1) / weights.sum(axis=1)
+    return path

@@ -1,0 +1,105 @@
+"""Where things are in a photograph, and how well each matches a phrase."""
+
+import logging
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from tokenizers import Tokenizer
+
+from foveate.scanpath import Floats
+from foveate.search.cache import cached_folder
+from foveate.search.grounded import owlvit
+from foveate.search.grounded.backends import Backend, OnnxBackend, TorchBackend
+from foveate.search.targets import too_long
+
+# Raise it whenever `export` writes something else; the old folder is then left unused.
+EXPORT_VERSION = 1
+# Columns and rows of patches. All cost the same; a photograph takes the nearest in shape.
+GRIDS = ((36, 10), (24, 15), (19, 19), (15, 24), (10, 36))
+PROMPTS = ("{}", "a photo of a {}")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Detections:
+    """One box per patch: centre x, centre y, width and height, as fractions of the photograph."""
+
+    boxes: Floats
+    embeddings: Floats
+    shift: Floats
+    scale: Floats
+
+    def cosines(self, queries: Floats) -> Floats:
+        """Boxes by queries."""
+        # Not `@`: that wakes BLAS threads, which then spin against the detector's.
+        cosines: Floats = np.einsum("bd,qd->bq", self.embeddings, queries)
+        return cosines
+
+    def logits(self, queries: Floats) -> Floats:
+        """Boxes by queries."""
+        return (self.cosines(queries) + self.shift) * self.scale
+
+
+class Detector:
+    def __init__(self, torch_device: str | None = None) -> None:
+        """int8 on the CPU, or float32 on the PyTorch device named."""
+        folder = cached_folder(f"owlvit-{owlvit.REVISION[:8]}-v{EXPORT_VERSION}", _build)
+        self.backend: Backend = TorchBackend(torch_device) if torch_device else OnnxBackend(folder)
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.any_object = self.embed("object")[1:]
+
+    def detect(self, photograph: Image.Image) -> Detections:
+        aspect = photograph.width / photograph.height
+        columns, rows = min(GRIDS, key=lambda grid: abs(math.log(grid[0] / grid[1] / aspect)))
+        resized = photograph.resize((columns * owlvit.PATCH, rows * owlvit.PATCH), Image.Resampling.BILINEAR)
+        outputs = self.backend.see(np.asarray(resized))
+        boxes = 1 / (1 + np.exp(-(outputs.box_offsets + _box_prior(columns, rows))))
+        return Detections(boxes, _unit(outputs.embeddings), outputs.shift, outputs.scale)
+
+    def embed(self, phrase: str) -> Floats:
+        """A unit query for each of `PROMPTS`, from a normalised phrase."""
+        noun = re.sub("^(a|an|the) ", "", phrase)
+        bare, *prompted = (self.tokenize(prompt.format(noun)) for prompt in PROMPTS)
+        if len(bare) > owlvit.MAX_TOKENS:
+            raise too_long(phrase)
+        rows = [bare, *(row if len(row) <= owlvit.MAX_TOKENS else bare for row in prompted)]
+        # Attention is causal, so padding after the end token changes nothing.
+        length = max(map(len, rows))
+        embeddings = self.backend.read(np.array([row + [0] * (length - len(row)) for row in rows], np.int64))
+        return _unit(np.stack([embeddings[index, len(row) - 1] for index, row in enumerate(rows)]))
+
+    def tokenize(self, text: str) -> list[int]:
+        return [owlvit.START_TOKEN, *self._tokenizer.encode(text).ids, owlvit.END_TOKEN]
+
+
+def _build(folder: Path) -> None:
+    from foveate.search.grounded.export import export
+
+    release = owlvit.download()
+    log.info("Converting the detector for this machine's CPU (once).")
+    export(release, folder)
+
+
+def _unit(vectors: Floats) -> Floats:
+    unit: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-6)
+    return unit
+
+
+def _box_prior(columns: int, rows: int) -> Floats:
+    """OWL-ViT predicts each box as an offset, in logits, from its patch's far corner and size.
+
+    It learnt that on the native grid. On another, the patch's own corner and size leave boxes shifted and
+    stretched; half a native patch from its centre, and the geometric mean of both sizes, do not.
+    """
+    y, x = np.mgrid[:rows, :columns].reshape(2, -1)
+    grid = np.array([columns, rows])
+    corners = (np.stack([x, y], axis=1) + 0.5) / grid + 0.5 / owlvit.NATIVE_GRID
+    sizes = np.broadcast_to(1 / np.sqrt(grid * owlvit.NATIVE_GRID), corners.shape)
+    prior = np.concatenate([corners, sizes], axis=1).clip(max=1)
+    logits: Floats = (np.log(prior + 1e-4) - np.log1p(1e-4 - prior)).astype(np.float32)
+    return logits

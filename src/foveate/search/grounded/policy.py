@@ -1,0 +1,106 @@
+"""The gaze policy: where the next fixation goes, whether there is one, and how long this one lasts.
+
+Written once for two array libraries: NumPy predicts, and PyTorch differentiates the same code to train.
+"""
+
+import math
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foveate.search.grounded.candidates import FEATURES
+from foveate.search.grounded.history import RELATION_FEATURES, STATE_FEATURES, Observation
+
+Array = Any
+
+HIDDEN = 32
+# Each candidate has two landing spreads, so that a precise saccade and one that falls short can differ.
+LANDINGS = 2
+LANDING_OUTPUTS = 6
+LAYERS = {
+    "candidate": (FEATURES, HIDDEN),
+    "relation": (RELATION_FEATURES, HIDDEN),
+    "state": (STATE_FEATURES, HIDDEN),
+    "mix": (HIDDEN, HIDDEN),
+    "landing": (HIDDEN, LANDINGS * LANDING_OUTPUTS),
+    "stop_hidden": (STATE_FEATURES + HIDDEN, HIDDEN),
+    "stop": (HIDDEN, 1),
+    "duration_hidden": (STATE_FEATURES + 2, HIDDEN),
+    "duration": (HIDDEN, 2),
+}
+SHAPES = {f"{name}.weight": shape for name, shape in LAYERS.items()} | {
+    f"{name}.bias": shape[1:] for name, shape in LAYERS.items()
+}
+# Where the two landings begin, and where weight decay draws them: on the candidate, and short of it.
+LANDING_PRIOR = ((0.0, 0.0, 0.0, 0.0, 0.0, 0.0), (0.0, -1.3, 0.0, 0.5, 0.5, 0.5))
+DURATION_UNIT_MS = 200
+
+
+class Mixture(NamedTuple):
+    """The density of the next saccade: Gaussians with covariance diag(spread^2) + along along^T."""
+
+    log_weights: Array
+    means: Array
+    spreads: Array
+    along: Array
+
+
+class Policy:
+    def __init__(self, weights: Mapping[str, Array], library: ModuleType = np) -> None:
+        self.weights = weights
+        self._xp = library
+        self._landing_prior = library.asarray(LANDING_PRIOR, dtype=library.float32)
+
+    def decide(self, seen: Observation) -> tuple[Mixture, Array]:
+        """The density of the next saccade, and the log-odds of stopping here."""
+        xp, count = self._xp, len(seen.state)
+        hidden = self._layer("relation", seen.relations) + self._layer("candidate", seen.features)
+        hidden = (hidden + self._layer("state", seen.state)[:, None]).clip(min=0)
+        hidden = hidden + self._layer("mix", hidden).clip(min=0)
+        out = (
+            self._layer("landing", hidden).reshape(count, -1, LANDINGS, LANDING_OUTPUTS) + self._landing_prior
+        )
+
+        logits = 3 * out[..., 0].reshape(count, -1)
+        log_weights = logits - self._log_sum_exp(logits)[:, None]
+        offsets, sizes = seen.offsets[:, :, None], seen.sizes[:, :, None]
+        gain, lift = 1 + 0.3 * out[..., 1], 0.1 * out[..., 2] * sizes[..., 1]
+        means = xp.stack([offsets[..., 0] * gain, offsets[..., 1] * gain + lift], axis=-1)
+        scales = xp.exp(out.clip(max=5))
+        spreads = (0.15 * sizes + 0.5) * scales[..., 3:5] + 0.2
+        along = 0.1 * offsets * scales[..., 5:]
+
+        attention = xp.exp(log_weights[:, 0::LANDINGS]) + xp.exp(log_weights[:, 1::LANDINGS])
+        outlook = (attention[:, None] @ hidden)[:, 0]
+        stop = self._layer("stop_hidden", xp.concat([seen.state, outlook], axis=1)).clip(min=0)
+        mixture = Mixture(log_weights, *(part.reshape(count, -1, 2) for part in (means, spreads, along)))
+        return mixture, self._layer("stop", stop)[:, 0]
+
+    def duration(self, state: Array, saccade: Array, stops: Array) -> tuple[Array, Array]:
+        """Mean and deviation of (duration / DURATION_UNIT_MS)^(1/3), which is close to normal.
+
+        `stops` is 1 for a last fixation, whose `saccade` is zero.
+        """
+        xp = self._xp
+        amplitude = xp.sqrt((saccade**2).sum(axis=1))
+        inputs = xp.concat([state, xp.stack([stops, xp.log(amplitude + 1) - 1], axis=1)], axis=1)
+        out = self._layer("duration", self._layer("duration_hidden", inputs).clip(min=0))
+        return 1 + 0.2 * out[:, 0], 0.15 * xp.exp(out[:, 1])
+
+    def log_density(self, mixture: Mixture, saccade: Array) -> Array:
+        """Per square degree."""
+        xp = self._xp
+        error, along = (saccade[:, None] - mixture.means) / mixture.spreads, mixture.along / mixture.spreads
+        stretch = 1 + (along**2).sum(axis=2)
+        distance = (error**2).sum(axis=2) - (error * along).sum(axis=2) ** 2 / stretch
+        volume = xp.log(mixture.spreads).sum(axis=2) + 0.5 * xp.log(stretch) + math.log(2 * math.pi)
+        return self._log_sum_exp(mixture.log_weights - 0.5 * distance - volume)
+
+    def _layer(self, name: str, x: Array) -> Array:
+        return x @ self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
+
+    def _log_sum_exp(self, rows: Array) -> Array:
+        top = self._xp.amax(rows, axis=1)
+        return top + self._xp.log(self._xp.exp(rows - top[:, None]).sum(axis=1))

@@ -1,0 +1,90 @@
+"""The grounded model as a predictor."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from foveate.errors import InputError
+from foveate.scanpath import Floats
+from foveate.search.grounded.candidates import Candidates, Scene
+from foveate.search.grounded.consensus import consensus
+from foveate.search.grounded.detector import EXPORT_VERSION, Detector
+from foveate.search.grounded.model import GroundedModel
+from foveate.search.grounded.photograph import Placement, place_photograph
+from foveate.search.grounded.policy import Policy
+from foveate.search.grounded.simulation import simulate
+from foveate.search.pictures import Picture
+from foveate.search.predictor import Predictor
+from foveate.search.request import Condition
+
+# The typical scanpath is the consensus of this many searches.
+PANEL = 64
+REMEMBERED_TARGETS = 4096
+
+
+@dataclass(frozen=True)
+class _Encoding:
+    scene: Scene
+    placement: Placement
+    digest: int
+
+
+@dataclass(frozen=True)
+class _Search:
+    weights: dict[str, Floats]
+    candidates: Candidates
+    placement: Placement
+    start: Floats
+    p_present: float | None
+    share_present: float
+    salt: int
+
+    def typical(self) -> Floats:
+        present = np.full(PANEL, self.share_present >= 0.5)
+        return self._in_pixels(consensus(self._simulate(present, np.random.default_rng(0))))
+
+    def sample(self, count: int, seed: int) -> list[Floats]:
+        # Salted by photograph and target, or one seed would give every trial of a study the same luck.
+        rng = np.random.default_rng([seed, self.salt])
+        return [
+            self._in_pixels(search) for search in self._simulate(rng.random(count) < self.share_present, rng)
+        ]
+
+    def _simulate(self, present: NDArray[np.bool_], rng: np.random.Generator) -> list[Floats]:
+        return simulate(
+            Policy(self.weights), self.candidates, self.placement.to_degrees(self.start), present, rng
+        )
+
+    def _in_pixels(self, search: Floats) -> Floats:
+        return np.column_stack([self.placement.to_pixels(search[:, :2]), search[:, 2]])
+
+
+class GroundedPredictor(Predictor):
+    def __init__(self, model: GroundedModel, detector: Detector) -> None:
+        super().__init__(f"grounded {model.checksum()} {detector.backend.name} {EXPORT_VERSION}")
+        self._model = model
+        self._detector = detector
+        self._embed = lru_cache(REMEMBERED_TARGETS)(detector.embed)
+
+    def _encode(self, picture: Picture) -> _Encoding:
+        photograph, placement = place_photograph(picture)
+        scene = Scene(self._detector.detect(photograph), self._detector.any_object, placement.size_degrees)
+        return _Encoding(scene, placement, xxhash.xxh3_64_intdigest(photograph.tobytes()))
+
+    def _search(self, encoding: _Encoding, phrase: str, condition: Condition, start: Floats) -> _Search:
+        known = self._model.conditions
+        if condition != "auto" and condition not in known:
+            raise InputError(
+                f"condition '{condition}': this model was trained on '{known[0]}' alone; use that"
+            )
+        candidates = encoding.scene.candidates(self._embed(phrase))
+        p_present = self._model.p_present(candidates)
+        if p_present is None:
+            share = float(known == ["present"])
+        else:
+            share = {"present": 1.0, "absent": 0.0, "auto": p_present}[condition]
+        salt = xxhash.xxh3_64_intdigest(phrase.encode(), encoding.digest)
+        return _Search(self._model.weights, candidates, encoding.placement, start, p_present, share, salt)

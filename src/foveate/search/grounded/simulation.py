@@ -1,0 +1,74 @@
+"""Drawing searches from the policy, one fixation at a time."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foveate.scanpath import Floats
+from foveate.search.grounded.candidates import Candidates
+from foveate.search.grounded.history import History
+from foveate.search.grounded.policy import DURATION_UNIT_MS, Mixture, Policy
+
+# One target-absent search in 300 is longer.
+MAX_FIXATIONS = 30
+MIN_DURATION_MS = 30
+# More searches at once would spill out of the processor's cache.
+BATCH = 128
+
+
+def simulate(
+    policy: Policy,
+    candidates: Candidates,
+    start: Floats,
+    present: NDArray[np.bool_],
+    rng: np.random.Generator,
+) -> list[Floats]:
+    """One search for each entry of `present`, as rows of x, y (degrees) and duration (ms)."""
+    return [
+        search
+        for first in range(0, len(present), BATCH)
+        for search in _simulate_batch(policy, candidates, start, present[first : first + BATCH], rng)
+    ]
+
+
+def _simulate_batch(
+    policy: Policy,
+    candidates: Candidates,
+    start: Floats,
+    present: NDArray[np.bool_],
+    rng: np.random.Generator,
+) -> list[Floats]:
+    count, half_size = len(present), candidates.sizes[-1] / 2
+    history = History(candidates, np.tile(start, (count, 1)), present)
+    fixations = np.zeros((count, MAX_FIXATIONS, 3))
+    lengths = np.zeros(count, int)
+    searching = np.arange(count)
+    for step in range(MAX_FIXATIONS):
+        # Drawn for ended searches too, so that one search's end does not change the others' luck.
+        stop_noise, pick = rng.logistic(size=count)[searching], rng.random(count)[searching]
+        noise = rng.standard_normal((count, 4), np.float32)[searching]
+
+        seen = history.observe()
+        mixture, stop_logit = policy.decide(seen)
+        going_on = (stop_logit < stop_noise) & (step < MAX_FIXATIONS - 1)
+        landings = (history.position + _draw_saccades(mixture, pick, noise)).clip(-half_size, half_size)
+        saccades = (landings - history.position) * going_on[:, None]
+        mean, deviation = policy.duration(seen.state, saccades, (~going_on).astype(np.float32))
+
+        durations = DURATION_UNIT_MS * (mean + deviation * noise[:, 3]) ** 3
+        fixations[searching, step, :2] = history.position
+        fixations[searching, step, 2] = np.maximum(durations, MIN_DURATION_MS)
+        lengths[searching] += 1
+        searching = searching[going_on]
+        if not len(searching):
+            break
+        history.advance(going_on, landings[going_on])
+    return [rows[:length] for rows, length in zip(fixations, lengths, strict=True)]
+
+
+def _draw_saccades(mixture: Mixture, pick: Floats, noise: Floats) -> Floats:
+    cumulative = np.exp(mixture.log_weights).cumsum(axis=1)
+    chosen = np.arange(len(pick)), (cumulative[:, :-1] < pick[:, None]).sum(axis=1)
+    saccades: Floats = (
+        mixture.means[chosen] + mixture.spreads[chosen] * noise[:, :2] + mixture.along[chosen] * noise[:, 2:3]
+    )
+    return saccades

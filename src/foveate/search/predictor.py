@@ -1,0 +1,83 @@
+"""What every search model offers."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import xxhash
+
+from foveate.errors import InputError
+from foveate.scanpath import Floats
+from foveate.search.pictures import Picture, PictureSource, load_picture
+from foveate.search.prediction import Prediction, Search, start_of
+from foveate.search.request import Condition, Request
+from foveate.search.targets import normalise_target
+
+REMEMBERED_PICTURES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedImage:
+    """A picture that one predictor has read, ready for any number of targets."""
+
+    picture: Picture
+    fingerprint: str = field(repr=False)
+    encoding: Any = field(repr=False)
+
+
+class Predictor(ABC):
+    """`fingerprint` differs between any two predictors whose answers may differ."""
+
+    def __init__(self, fingerprint: str) -> None:
+        self.fingerprint = fingerprint
+        self._recent: deque[tuple[object, Any]] = deque(maxlen=REMEMBERED_PICTURES)
+
+    def predict(
+        self,
+        image: PictureSource | EncodedImage,
+        target: str,
+        *,
+        samples: int = 10,
+        seed: int = 0,
+        condition: Condition = "auto",
+        start: Sequence[float] | None = None,
+        regions: Iterable[Sequence[float]] = (),
+    ) -> Prediction:
+        """Predict where people look when they search `image` for `target`.
+
+        `image` is a path, a PIL image, an RGB array or the result of `encode`. `condition` says whether the
+        target is there; "auto" goes by `p_present`. `start` is the first fixation's (x, y), by default the
+        centre. Each of `regions` is (x, y, width, height). Bad input raises `InputError`.
+        """
+        return self.answer(image, target, Request.checked(samples, seed, condition, start, regions))
+
+    def answer(self, image: PictureSource | EncodedImage, target: str, request: Request) -> Prediction:
+        """`predict`, for options that are checked already."""
+        phrase = normalise_target(target)
+        encoded = image if isinstance(image, EncodedImage) else self.encode(image)
+        if encoded.fingerprint != self.fingerprint:
+            raise InputError(
+                f"{encoded.picture.label}: was encoded by another model; encode it with this one"
+            )
+        request.check_fits(encoded.picture)
+        search = self._search(encoded.encoding, phrase, request.condition, start_of(encoded.picture, request))
+        return Prediction(encoded.picture, target, request, search)
+
+    def encode(self, image: PictureSource) -> EncodedImage:
+        """Do the slow part of a prediction, which does not depend on the target."""
+        picture = load_picture(image)
+        # Known by its pixels, so a file or an array that has changed is never taken for its old self.
+        key = picture.width, picture.height, xxhash.xxh3_128_digest(picture.pixels.tobytes())
+        encoding = dict(self._recent.copy()).get(key)
+        if encoding is None:
+            encoding = self._encode(picture)
+            self._recent.append((key, encoding))
+        return EncodedImage(picture, self.fingerprint, encoding)
+
+    @abstractmethod
+    def _encode(self, picture: Picture) -> Any: ...
+
+    @abstractmethod
+    def _search(self, encoding: Any, phrase: str, condition: Condition, start: Floats) -> Search: ...

@@ -1,0 +1,86 @@
+"""The options of a prediction, checked once for every interface."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar, get_args
+
+import numpy as np
+
+from foveate.errors import InputError, excerpt
+from foveate.scanpath import Box
+from foveate.search.pictures import Picture
+
+Condition = Literal["auto", "present", "absent"]
+Device = Literal["auto", "cpu", "cuda"]
+Choice = TypeVar("Choice", bound=str)
+
+MAX_SAMPLES = 10_000
+MAX_SEED = 2**64 - 1
+MAX_REGIONS = 1000
+
+
+@dataclass(frozen=True)
+class Request:
+    samples: int
+    seed: int
+    condition: Condition
+    start: tuple[float, ...] | None
+    regions: tuple[Box, ...]
+
+    @classmethod
+    def checked(
+        cls,
+        samples: int = 10,
+        seed: int = 0,
+        condition: str = "auto",
+        start: Sequence[float] | str | None = None,
+        regions: Iterable[Sequence[float] | str] = (),
+    ) -> "Request":
+        boxes = tuple(Box(*_numbers("region", region, "X,Y,W,H")) for region in regions)
+        if len(boxes) > MAX_REGIONS:
+            raise InputError(f"regions: {len(boxes)} is over the limit of {MAX_REGIONS}; give fewer")
+        for box in boxes:
+            if min(box.width, box.height) <= 0:
+                raise InputError(f"region {box}: is empty; give X,Y,W,H with a positive W and H")
+        return cls(
+            whole_number("samples", samples, 0, MAX_SAMPLES),
+            whole_number("seed", seed, 0, MAX_SEED),
+            one_of("condition", condition, get_args(Condition)),
+            None if start is None else _numbers("start", start, "X,Y"),
+            boxes,
+        )
+
+    def check_fits(self, picture: Picture) -> None:
+        width, height = picture.width, picture.height
+        outside = f"is outside the {width}x{height} picture; count pixels from its top-left corner"
+        if self.start and not Box(0, 0, width, height).contains(np.array([self.start]))[0]:
+            raise InputError(f"{picture.label}: start {self.start[0]:g},{self.start[1]:g} {outside}")
+        for box in self.regions:
+            if not (-box.width < box.x < width and -box.height < box.y < height):
+                raise InputError(f"{picture.label}: region {box} {outside}")
+
+
+def one_of(name: str, value: object, allowed: Sequence[Choice]) -> Choice:
+    for choice in allowed:
+        if str(value).strip().lower() == choice:
+            return choice
+    raise InputError(f"{name} {excerpt(value)}: is not known; use {', '.join(allowed[:-1])} or {allowed[-1]}")
+
+
+def whole_number(name: str, value: int, least: int, most: int) -> int:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise InputError(
+            f"{name} {excerpt(value)}: is out of range; give a whole number from {least} to {most}"
+        )
+    return operator.index(value)
+
+
+def _numbers(name: str, values: object, form: str) -> tuple[float, ...]:
+    try:
+        numbers = np.array(values.split(",") if isinstance(values, str) else values, dtype=float)
+        if numbers.shape == (len(form.split(",")),) and np.isfinite(numbers).all():
+            return tuple(numbers.tolist())
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"{name} {excerpt(values)}: cannot be read; give {form} as numbers of pixels")
