@@ -100,6 +100,8 @@ def cross_validate(trials, repeats, with_float32):
 
 
 def estimate(values, trials, statistic=np.mean, digits=3):
+    if np.isnan(values).all():
+        return ""
     low, high = bootstrap_interval(values, [trial.image for trial in trials], statistic)
     return f"{statistic(np.array(values)):.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 

@@ -155,4 +155,4 @@ def _to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
         raise InputError(
             f"image: its {values.dtype} values are out of range; give uint8, uint16, or floats from 0 to 1"
         )
-    return np.asarray(values * 255.0 + 0.5 if white == 1 else values).astype(np.uint8)
+    return np.asarray(values * 255.0 + 0.5 if white == 1 else values, dtype=np.uint8)

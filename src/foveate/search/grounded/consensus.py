@@ -9,21 +9,20 @@ from foveate.scanpath import Floats
 # Fixations about this far apart count as looks at one place.
 MATCH_DEGREES = 2.0
 CONTENDERS = 32
-MAX_FIXATIONS = 12
 FAR_AWAY = 1000
 
 
 def consensus(searches: Sequence[Floats]) -> Floats:
     """From searches with one start, each as rows of x, y (degrees) and duration."""
-    lengths = np.array([min(len(search), MAX_FIXATIONS) for search in searches])
+    lengths = np.array([len(search) for search in searches])
     crowd = np.full((lengths.max(), len(searches), 3), FAR_AWAY, np.float32)
-    for index, (search, length) in enumerate(zip(searches, lengths, strict=True)):
-        crowd[:length, index] = search[:length]
+    for index, search in enumerate(searches):
+        crowd[: len(search), index] = search
 
     agreement = _agreement(crowd[:, :CONTENDERS], crowd, lengths)
     last, winner = np.indices(agreement.shape)
-    # The start alone says nothing, so it wins only if no contender leaves it.
-    agreement[0] = 0
+    # Agreement favours stopping early, but a path that most people outlast is not typical.
+    agreement[last + 1 < max(np.sort(lengths)[len(lengths) // 3], 2)] = 0
     agreement[last >= lengths[winner]] = -1
     best_last, best = np.unravel_index(agreement.argmax(), agreement.shape)
     return _settle(crowd[: best_last + 1, best], crowd)

@@ -56,7 +56,8 @@ class Detector:
     def detect(self, photograph: Image.Image) -> Detections:
         aspect = photograph.width / photograph.height
         columns, rows = min(GRIDS, key=lambda grid: abs(math.log(grid[0] / grid[1] / aspect)))
-        resized = photograph.resize((columns * owlvit.PATCH, rows * owlvit.PATCH), Image.Resampling.BILINEAR)
+        size = columns * owlvit.PATCH, rows * owlvit.PATCH
+        resized = photograph.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
         outputs = self.backend.see(np.asarray(resized))
         boxes = 1 / (1 + np.exp(-(outputs.box_offsets + _box_prior(columns, rows))))
         return Detections(boxes, _unit(outputs.embeddings), outputs.shift, outputs.scale)

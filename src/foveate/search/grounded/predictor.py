@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
+from PIL import Image
 
 from foveate.errors import InputError
 from foveate.scanpath import Floats
@@ -15,13 +16,13 @@ from foveate.search.grounded.detector import EXPORT_VERSION, Detector
 from foveate.search.grounded.model import GroundedModel
 from foveate.search.grounded.photograph import Placement, place_photograph
 from foveate.search.grounded.policy import Policy
-from foveate.search.grounded.simulation import simulate
+from foveate.search.grounded.simulation import MAX_FIXATIONS, simulate
 from foveate.search.pictures import Picture
 from foveate.search.predictor import Predictor
 from foveate.search.request import Condition
 
-# The typical scanpath is the consensus of this many searches.
-PANEL = 64
+# The typical scanpath is the consensus of this many searches, each followed this far.
+PANEL, PANEL_FIXATIONS = 64, 10
 REMEMBERED_TARGETS = 4096
 
 
@@ -44,7 +45,7 @@ class _Search:
 
     def typical(self) -> Floats:
         present = np.full(PANEL, self.share_present >= 0.5)
-        return self._in_pixels(consensus(self._simulate(present, np.random.default_rng(0))))
+        return self._in_pixels(consensus(self._simulate(present, np.random.default_rng(0), PANEL_FIXATIONS)))
 
     def sample(self, count: int, seed: int) -> list[Floats]:
         # Salted by photograph and target, or one seed would give every trial of a study the same luck.
@@ -53,9 +54,16 @@ class _Search:
             self._in_pixels(search) for search in self._simulate(rng.random(count) < self.share_present, rng)
         ]
 
-    def _simulate(self, present: NDArray[np.bool_], rng: np.random.Generator) -> list[Floats]:
+    def _simulate(
+        self, present: NDArray[np.bool_], rng: np.random.Generator, longest: int = MAX_FIXATIONS
+    ) -> list[Floats]:
         return simulate(
-            Policy(self.weights), self.candidates, self.placement.to_degrees(self.start), present, rng
+            Policy(self.weights),
+            self.candidates,
+            self.placement.to_degrees(self.start),
+            present,
+            rng,
+            longest,
         )
 
     def _in_pixels(self, search: Floats) -> Floats:
@@ -72,7 +80,8 @@ class GroundedPredictor(Predictor):
     def _encode(self, picture: Picture) -> _Encoding:
         photograph, placement = place_photograph(picture)
         scene = Scene(self._detector.detect(photograph), self._detector.any_object, placement.size_degrees)
-        return _Encoding(scene, placement, xxhash.xxh3_64_intdigest(photograph.tobytes()))
+        sketch = photograph.resize((64, 64), Image.Resampling.NEAREST)
+        return _Encoding(scene, placement, xxhash.xxh3_64_intdigest(sketch.tobytes()))
 
     def _search(self, encoding: _Encoding, phrase: str, condition: Condition, start: Floats) -> _Search:
         known = self._model.conditions

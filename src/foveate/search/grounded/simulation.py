@@ -21,12 +21,13 @@ def simulate(
     start: Floats,
     present: NDArray[np.bool_],
     rng: np.random.Generator,
+    longest: int = MAX_FIXATIONS,
 ) -> list[Floats]:
     """One search for each entry of `present`, as rows of x, y (degrees) and duration (ms)."""
     return [
         search
         for first in range(0, len(present), BATCH)
-        for search in _simulate_batch(policy, candidates, start, present[first : first + BATCH], rng)
+        for search in _simulate_batch(policy, candidates, start, present[first : first + BATCH], rng, longest)
     ]
 
 
@@ -36,20 +37,21 @@ def _simulate_batch(
     start: Floats,
     present: NDArray[np.bool_],
     rng: np.random.Generator,
+    longest: int,
 ) -> list[Floats]:
     count, half_size = len(present), candidates.sizes[-1] / 2
     history = History(candidates, np.tile(start, (count, 1)), present)
-    fixations = np.zeros((count, MAX_FIXATIONS, 3))
+    fixations = np.zeros((count, longest, 3))
     lengths = np.zeros(count, int)
     searching = np.arange(count)
-    for step in range(MAX_FIXATIONS):
+    for step in range(longest):
         # Drawn for ended searches too, so that one search's end does not change the others' luck.
         stop_noise, pick = rng.logistic(size=count)[searching], rng.random(count)[searching]
         noise = rng.standard_normal((count, 4), np.float32)[searching]
 
         seen = history.observe()
         mixture, stop_logit = policy.decide(seen)
-        going_on = (stop_logit < stop_noise) & (step < MAX_FIXATIONS - 1)
+        going_on = (stop_logit < stop_noise) & (step < longest - 1)
         landings = (history.position + _draw_saccades(mixture, pick, noise)).clip(-half_size, half_size)
         saccades = (landings - history.position) * going_on[:, None]
         mean, deviation = policy.duration(seen.state, saccades, (~going_on).astype(np.float32))
