@@ -67,15 +67,12 @@ class Stopwatch:
 
     def report(self):
         baseline = statistics.median(self.seconds[BASELINE])
-        print(
-            "| task | median ms | quartiles | times the baseline's speed | peak MB |\n|---|---|---|---|---|"
-        )
+        print("| task | median ms | quartiles | speed-up | peak MB |\n|---|---|---|---|---|")
         for name, seconds in self.seconds.items():
             low, median, high = (value * 1000 for value in statistics.quantiles(seconds, method="inclusive"))
             peak = f"{self.peak_bytes[name] / 1e6:.0f}" if name in self.peak_bytes else ""
-            print(
-                f"| {name} | {median:.1f} | {low:.1f} to {high:.1f} | {baseline * 1000 / median:.1f} | {peak} |"
-            )
+            speed_up = baseline * 1000 / median
+            print(f"| {name} | {median:.1f} | {low:.1f} to {high:.1f} | {speed_up:.1f}x | {peak} |")
 
 
 def save_as(source, size, folder):

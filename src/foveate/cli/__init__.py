@@ -12,8 +12,8 @@ from foveate.cli.train import train
 from foveate.errors import FoveateError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(predict)
-app.command()(train)
+for command in predict, train:
+    app.command(context_settings={"allow_extra_args": True})(command)
 
 
 @app.callback(invoke_without_command=True)

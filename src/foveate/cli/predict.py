@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from foveate.cli.common import Json, Seed, progress_bar
-from foveate.errors import InputError
+from foveate.errors import InputError, excerpt
 from foveate.files import atomic_output, check_output
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def predict(
+    context: typer.Context,
     image: Annotated[str | None, typer.Argument(metavar="IMAGE", help="A picture file.")] = None,
     target: Annotated[
         str | None, typer.Argument(metavar="TARGET", help="What is searched for, in English.")
@@ -58,6 +59,10 @@ def predict(
     from foveate.search.request import Request
     from foveate.search.targets import normalise_target
 
+    if context.args:
+        raise InputError(
+            f"{excerpt(context.args[0])}: is one argument too many; put quotes around names with spaces"
+        )
     request = Request.checked(samples, seed, condition, start, region or ())
     if trials is not None:
         if image is not None or plot is not None or out is None:

@@ -10,6 +10,7 @@ from foveate.cli.common import Json, Seed, progress_bar
 
 
 def train(
+    context: typer.Context,
     human: Annotated[
         list[Path], typer.Option(metavar="FILE.json...", help="People's scanpaths, in COCO-Search18's form.")
     ],
@@ -19,8 +20,6 @@ def train(
     epochs: Annotated[int | None, typer.Option(help="Passes over the data (default: 12).")] = None,
     seed: Seed = 0,
     as_json: Json = False,
-    # An option takes one value, so the files after the first arrive as arguments.
-    more_human: Annotated[list[Path] | None, typer.Argument(metavar="[FILE.json]...", hidden=True)] = None,
 ) -> None:
     """Train a model on people's search scanpaths.
 
@@ -30,7 +29,8 @@ def train(
     """
     from foveate.search import models
 
-    files = [*human, *(more_human or [])]
+    # An option takes one value, so the files after the first arrive as arguments.
+    files = [*human, *map(Path, context.args)]
     record = models.train(
         files, images, out, architecture=architecture, epochs=epochs, seed=seed, track=progress_bar
     )

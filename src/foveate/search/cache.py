@@ -32,7 +32,7 @@ def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
         with FileLock(root / f"{name}.lock"):
             if _intact(folder):
                 return folder
-            if folder.exists():
+            if damaged := folder.exists():
                 log.warning("%s: the cache is damaged; rebuilding it.", folder)
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
@@ -40,6 +40,8 @@ def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
             (draft / MANIFEST).write_text(json.dumps(_checksums(draft)))
             shutil.rmtree(folder, ignore_errors=True)
             draft.rename(folder)
+            if not damaged:
+                log.info("Prepared %s; later runs start at once and work offline.", folder)
     except OSError as error:
         raise SetupError(
             f"{root}: cannot write the model cache ({error.strerror}); set FOVEATE_CACHE to another folder"

@@ -61,6 +61,13 @@ def read_human_trials(path: Path) -> list[HumanTrial]:
             raise InputError(f"{path}: scanpath {number}: {error}") from None
         box = Box(*record.bbox) if record.bbox and record.condition == "present" else None
         trials.setdefault(key, HumanTrial(*key, box, [])).scanpaths.append(scanpath)
+    durations = [
+        ms for trial in trials.values() for scanpath in trial.scanpaths for ms in scanpath.durations_ms
+    ]
+    if durations and not 20 <= (median := np.median(durations)) <= 5000:
+        raise InputError(
+            f"{path}: its median T is {median:g}, which no fixation lasts; give T in milliseconds"
+        )
     return list(trials.values())
 
 

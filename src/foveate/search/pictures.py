@@ -149,10 +149,11 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
 
 def _to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
     if values.dtype.kind == "u" and values.dtype.itemsize == 2:
-        return (values >> 8).astype(np.uint8)
+        values = values >> 8
     white = {"u": 255, "i": 255, "f": 1, "b": 1}.get(values.dtype.kind)
     if white is None or not 0 <= values.min() <= values.max() <= white:
         raise InputError(
             f"image: its {values.dtype} values are out of range; give uint8, uint16, or floats from 0 to 1"
         )
-    return np.asarray(values * 255.0 + 0.5 if white == 1 else values, dtype=np.uint8)
+    levels: NDArray[np.uint8] = (values * 255.0 + 0.5 if white == 1 else values).astype(np.uint8)
+    return levels

@@ -1,6 +1,5 @@
 """Where things are in a photograph, and how well each matches a phrase."""
 
-import logging
 import math
 import re
 from dataclasses import dataclass
@@ -18,11 +17,10 @@ from foveate.search.targets import too_long
 
 # Raise it whenever `export` writes something else; the old folder is then left unused.
 EXPORT_VERSION = 1
-# Columns and rows of patches. All cost the same; a photograph takes the nearest in shape.
-GRIDS = ((36, 10), (24, 15), (19, 19), (15, 24), (10, 36))
+# Columns and rows of patches; a photograph takes the nearest in shape. On held-out images 20x14 predicts gaze
+# as well as 24x15 in three quarters of the time, and 19x13 begins to miss targets.
+GRIDS = ((30, 10), (20, 14), (17, 17), (14, 20), (10, 30))
 PROMPTS = ("{}", "a photo of a {}")
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -81,9 +79,7 @@ class Detector:
 def _build(folder: Path) -> None:
     from foveate.search.grounded.export import export
 
-    release = owlvit.download()
-    log.info("Converting the detector for this machine's CPU (once).")
-    export(release, folder)
+    export(owlvit.download(), folder)
 
 
 def _unit(vectors: Floats) -> Floats:

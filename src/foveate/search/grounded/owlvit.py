@@ -27,34 +27,40 @@ log = logging.getLogger(__name__)
 
 def download() -> Path:
     """The folder of the release in the Hugging Face cache, after fetching what is missing or damaged."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import try_to_load_from_cache
 
     for name in SHA256:
         cached = try_to_load_from_cache(REPOSITORY, name, revision=REVISION)
         if isinstance(cached, str) and _intact(path := Path(cached)):
             continue
-        if name == "model.safetensors":
-            log.info("Downloading %s (613 MB, once).", REPOSITORY)
-        hub_log = logging.getLogger("huggingface_hub")
-        level = hub_log.level
-        hub_log.setLevel(logging.ERROR)  # it logs each retry; one line below says it all
-        try:
-            path = Path(
-                hf_hub_download(
-                    REPOSITORY, name, revision=REVISION, token=False, force_download=isinstance(cached, str)
-                )
-            )
-        except Exception as error:  # the hub's errors and its HTTP client's share no base class
-            cause = getattr(error, "strerror", None) or type(error).__name__
-            raise SetupError(
-                f"{REPOSITORY}: could not be downloaded from huggingface.co ({cause}); "
-                "the first run needs the network and 1 GB of disk, so check both and run again"
-            ) from error
-        finally:
-            hub_log.setLevel(level)
-        if not _intact(path):
+        if not _intact(path := _fetch(name, again=isinstance(cached, str))):
             raise SetupError(f"{path}: the download has the wrong checksum; check your proxy and run again")
     return path.parent
+
+
+def _fetch(name: str, again: bool) -> Path:
+    import huggingface_hub as hub
+
+    hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # in case the hub was imported before Foveate
+    hub_log = logging.getLogger("huggingface_hub")
+    level = hub_log.level
+    hub_log.setLevel(logging.ERROR)  # it logs each retry; one line below says it all
+    try:
+        # Fails at once without a network, where the download would retry for half a minute.
+        hub.get_hf_file_metadata(hub.hf_hub_url(REPOSITORY, name, revision=REVISION), token=False)
+        if name == "model.safetensors":
+            log.info("Downloading %s (613 MB, once).", REPOSITORY)
+        return Path(
+            hub.hf_hub_download(REPOSITORY, name, revision=REVISION, token=False, force_download=again)
+        )
+    except Exception as error:  # the hub's errors and its HTTP client's share no base class
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        raise SetupError(
+            f"{REPOSITORY}: could not be downloaded from huggingface.co ({cause}); "
+            "the first run needs the network and 1 GB of disk, so check both and run again"
+        ) from error
+    finally:
+        hub_log.setLevel(level)
 
 
 def _intact(path: Path) -> bool:

@@ -52,7 +52,7 @@ def _simulate_batch(
         seen = history.observe()
         mixture, stop_logit = policy.decide(seen)
         going_on = (stop_logit < stop_noise) & (step < longest - 1)
-        landings = (history.position + _draw_saccades(mixture, pick, noise)).clip(-half_size, half_size)
+        landings = (history.position + draw_saccades(mixture, pick, noise)).clip(-half_size, half_size)
         saccades = (landings - history.position) * going_on[:, None]
         mean, deviation = policy.duration(seen.state, saccades, (~going_on).astype(np.float32))
 
@@ -67,7 +67,7 @@ def _simulate_batch(
     return [rows[:length] for rows, length in zip(fixations, lengths, strict=True)]
 
 
-def _draw_saccades(mixture: Mixture, pick: Floats, noise: Floats) -> Floats:
+def draw_saccades(mixture: Mixture, pick: Floats, noise: Floats) -> Floats:
     cumulative = np.exp(mixture.log_weights).cumsum(axis=1)
     chosen = np.arange(len(pick)), (cumulative[:, :-1] < pick[:, None]).sum(axis=1)
     saccades: Floats = (
