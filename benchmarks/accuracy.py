@@ -4,11 +4,13 @@ python benchmarks/accuracy.py DATA      DATA holds present.json, absent.json and
 """
 
 import argparse
+import io
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import xxhash
+from PIL import Image, ImageOps
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from foveate import Scanpath
@@ -32,6 +34,8 @@ PROTOCOLS = {
 }
 PEOPLE, TYPICAL, FLOAT32 = "people", "typical", "typical, float32 detector"
 SAMPLED, SAMPLED_FLOAT32, TOP_BOX = "samples", "samples, float32 detector", "top box twice"
+RESAVED, BORDER = "typical, more borders and saved again", (213, 77)
+ELSEWHERE_PIXELS = 125  # four degrees
 
 
 class RememberingDetector(Detector):
@@ -56,6 +60,14 @@ def top_box(detector, picture, target):
     point = placement.to_pixels((detections.boxes[logits.argmax(), :2] - 0.5) * placement.size_degrees)
     rows = [[picture.width / 2, picture.height / 2, np.nan], [*point, np.nan], [*point, np.nan]]
     return Scanpath.from_array(np.array(rows)), logits.max()
+
+
+def resaved_typical(predictor, picture, target, condition):
+    """The typical scanpath for a JPEG copy inside further black borders, in the original's frame."""
+    copy = io.BytesIO()
+    ImageOps.expand(picture.pixels, BORDER).save(copy, "JPEG", quality=85)
+    typical = predictor.predict(Image.open(copy), target, condition=condition, samples=0).typical
+    return Scanpath.from_array(np.column_stack([typical.points - BORDER, typical.durations_ms]))
 
 
 def cross_validate(trials, repeats, with_float32):
@@ -88,6 +100,7 @@ def cross_validate(trials, repeats, with_float32):
                 rows["typical, condition auto"].append(
                     predictor.predict(picture, trial.target, samples=0).typical
                 )
+                rows[RESAVED].append(resaved_typical(predictor, picture, trial.target, known["condition"]))
                 rows[SAMPLED] += told.samples
                 rows[TOP_BOX] = [baseline]
                 scores["p_present"].append(told.p_present)
@@ -159,6 +172,18 @@ def report_behaviour(trials, paths):
         print_table(f"{'present' if present else 'absent'}, {len(kept)} trials", list(measures), cells)
 
 
+def report_stability(trials, paths):
+    cells = {}
+    for name, present in ("present", True), ("absent", False):
+        kept = [(trial, rows) for trial, rows in zip(trials, paths, strict=True) if trial.present == present]
+        ends = np.array(
+            [[[path.points[-1] for path in rows[row]] for _, rows in kept] for row in (TYPICAL, RESAVED)]
+        )
+        moved = np.linalg.norm(ends[0] - ends[1], axis=-1) > ELSEWHERE_PIXELS
+        cells[name] = [estimate(moved.mean(axis=1), [trial for trial, _ in kept], digits=2)]
+    print_table(RESAVED, ["ends over 4 degrees from the original's end"], cells)
+
+
 def report_presence(trials, presence):
     def auc(rows):
         return np.mean([roc_auc_score(rows[:, 0], column) for column in rows[:, 1:].T])
@@ -190,6 +215,7 @@ def main():
     report_string_scores(trials, paths)
     report_behaviour(trials, paths)
     report_presence(trials, presence)
+    report_stability(trials, paths)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from conftest import ASTRONAUT, OBJECTS, ROOT
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors import safe_open
@@ -90,3 +91,10 @@ def test_a_damaged_model_is_refused(tmp_path, damage):
     (tmp_path / FILE_NAME).write_bytes(damage((SHIPPED / FILE_NAME).read_bytes()))
     with pytest.raises(foveate.InputError, match="is damaged"):
         foveate.load_predictor(tmp_path)
+
+
+def test_a_model_stored_in_format_1_still_means_the_same():
+    """Never replace this file: it stands for the models that users have trained."""
+    prediction = foveate.load_predictor(ROOT / "tests/stored/grounded-v1").predict(ASTRONAUT, "helmet")
+    assert prediction.p_present > 0.8
+    assert OBJECTS["helmet"].contains(prediction.typical.points[1:]).all()

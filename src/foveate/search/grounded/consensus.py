@@ -8,7 +8,6 @@ from foveate.scanpath import Floats
 
 # Fixations about this far apart count as looks at one place.
 MATCH_DEGREES = 2.0
-CONTENDERS = 32
 FAR_AWAY = 1000
 
 
@@ -19,7 +18,7 @@ def consensus(searches: Sequence[Floats]) -> Floats:
     for index, search in enumerate(searches):
         crowd[: len(search), index] = search
 
-    agreement = _agreement(crowd[:, :CONTENDERS], crowd, lengths)
+    agreement = _agreement(crowd, lengths)
     last, winner = np.indices(agreement.shape)
     # Agreement favours stopping early, but a path that most people outlast is not typical.
     agreement[last + 1 < max(np.sort(lengths)[len(lengths) // 3], 2)] = 0
@@ -34,11 +33,11 @@ def _closeness(a: Floats, b: Floats) -> Floats:
     return closeness
 
 
-def _agreement(contenders: Floats, crowd: Floats, lengths: Floats) -> Floats:
-    """For each beginning of each contender, its mean sequence score against the crowd, with soft matches."""
-    common = np.zeros((len(crowd) + 1, contenders.shape[1], crowd.shape[1]), np.float32)
+def _agreement(crowd: Floats, lengths: Floats) -> Floats:
+    """For each beginning of each search, its mean sequence score against the crowd, with soft matches."""
+    common = np.zeros((len(crowd) + 1, len(lengths), len(lengths)), np.float32)
     scores = []
-    for count, fixations in enumerate(contenders, start=1):
+    for count, fixations in enumerate(crowd, start=1):
         matched = common[:-1] + _closeness(fixations[None, :, None], crowd[:, None])
         for step, row in enumerate(np.maximum(common[1:], matched)):
             np.maximum(row, common[step], out=common[step + 1])
