@@ -13,7 +13,7 @@ from foveate.search.grounded.model import SHIPPED, GroundedModel
 from foveate.search.journal import open_journal
 from foveate.search.request import Request
 
-ROWS = ["a.jpg,flag,", "b.jpg,spoon,Present", "a.jpg,banana,absent", "b.jpg,cup,"]
+ROWS = ["a.jpg,flag,", "b.jpg,spoon,Present", "a.jpg,banana,absent", "b.jpg,cup,NA"]
 
 
 @pytest.fixture
@@ -50,7 +50,9 @@ def test_each_row_is_the_single_prediction_in_order(predictor, table, out):
     foveate.predict_trials(table, out, predictor, seed=3)
     for row, record in zip(ROWS, records(out), strict=True):
         image, target, condition = row.split(",")
-        single = predictor.predict(table.parent / image, target, seed=3, condition=condition or "auto")
+        single = predictor.predict(
+            table.parent / image, target, seed=3, condition=condition.replace("NA", "") or "auto"
+        )
         assert record == single.to_dict() | {"image": image}
     assert list(out.parent.iterdir()) == [out]
 
@@ -132,7 +134,9 @@ def test_the_same_run_cannot_go_twice_at_once(out):
         pass
 
 
-@pytest.mark.parametrize("name", ["trials.csv", "a.jpg"])
-def test_never_overwrites_its_input(predictor, table, name):
+@pytest.mark.parametrize("name", ["trials.txt", "scan"])
+def test_never_overwrites_its_input(predictor, tmp_path, name):
+    shutil.copy(COFFEE, tmp_path / "scan")
+    table = write(tmp_path / "trials.txt", ["scan,cup,"])
     with pytest.raises(foveate.InputError, match="also an input"):
         foveate.predict_trials(table, table.with_name(name), predictor)

@@ -74,6 +74,8 @@ def test_table_for_people(predictor):
         (["a.jpg", "cup", "--plot", "out.doc"], ["out.doc", ".png"]),
         (["a.jpg", "cup", "--plot", "./a.jpg"], ["overwritten"]),
         (["a.jpg", "cup", "--plot", "a.jpg/out.png"], ["cannot be written"]),
+        (["a.jpg", "cup", "--out", "holiday.JPG"], ["is JSON", "--plot"]),
+        (["a.jpg", "cup", "--out", "/dev/stdout"], ["device"]),
         (["--trials", "t.csv"], ["--out"]),
     ],
 )

@@ -28,6 +28,7 @@ def difference(picture, expected):
     [
         ("RGB", "a.webp"),
         ("RGB", "a.bmp"),
+        ("RGB", "a.avif"),
         ("CMYK", "a.jpg"),
         ("CMYK", "a.tif"),
         ("L", "a.jpg"),
@@ -43,9 +44,10 @@ def test_formats_and_modes(photo, tmp_path, mode, name):
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
-def test_sixteen_bit_grey_is_scaled_not_clipped(photo, tmp_path, name):
+@pytest.mark.parametrize("factor", [257, 16, 1])
+def test_sixteen_bit_grey_is_scaled_by_the_bits_in_use(photo, tmp_path, name, factor):
     grey = photo.convert("L")
-    Image.fromarray(np.asarray(grey).astype(np.uint16) * 257).save(tmp_path / name)
+    Image.fromarray(np.asarray(grey).astype(np.uint16) * factor).save(tmp_path / name)
     assert difference(load_picture(tmp_path / name), grey) == 0
 
 
@@ -89,6 +91,14 @@ def test_large_picture_keeps_its_displayed_size(photo, tmp_path):
     picture = load_picture(tmp_path / "a.jpg")
     assert (picture.width, picture.height) == (6000, 4000)
     assert picture.pixels.width <= 3000
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+def test_wide_borders_cost_the_photograph_no_detail(photo, tmp_path, name):
+    ImageOps.expand(photo, 1600).save(tmp_path / name)
+    assert content_bounds(load_picture(tmp_path / name).pixels) == pytest.approx(
+        (1600, 1600, 2200, 2000), abs=2
+    )
 
 
 @pytest.mark.parametrize("size", [(10_001, 10_000), (20_000, 20_000)])

@@ -1,6 +1,7 @@
 import io
 import json
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -87,6 +88,13 @@ def test_path_image_array_and_encoding_agree(predictor, photo):
     assert len({tuple(paths(predictor.predict(source, "flag"))) for source in sources}) == 1
 
 
+def test_threads_may_share_a_predictor_and_an_unloaded_image(predictor):
+    expected = paths(predictor.predict(COFFEE, "spoon"))
+    for _ in range(5):
+        with Image.open(COFFEE) as image, ThreadPoolExecutor(4) as pool:
+            assert list(map(paths, pool.map(predictor.predict, [image] * 4, ["spoon"] * 4))) == [expected] * 4
+
+
 def test_a_changed_file_is_read_again(predictor, photo, tmp_path):
     ends = []
     for version in photo, ImageOps.mirror(photo):
@@ -95,16 +103,17 @@ def test_a_changed_file_is_read_again(predictor, photo, tmp_path):
     assert ends[0] < 128 < 384 < ends[1]
 
 
-def test_black_borders_only_shift_the_coordinates(predictor, photo):
-    bare, padded = (predictor.predict(image, "flag") for image in (photo, ImageOps.expand(photo, (300, 45))))
+@pytest.mark.parametrize("border", [(300, 45), (2000, 1500)])
+def test_black_borders_only_shift_the_coordinates(predictor, photo, border):
+    bare, padded = (predictor.predict(image, "flag") for image in (photo, ImageOps.expand(photo, border)))
     assert padded.p_present == bare.p_present
     for shifted, original in zip(paths(padded), paths(bare), strict=True):
-        np.testing.assert_allclose(shifted.points - (300, 45), original.points, atol=0.6)
+        np.testing.assert_allclose(shifted.points - border, original.points, atol=0.6)
 
 
 @pytest.mark.parametrize(
     ("plain", "typed"),
-    [("space shuttle", "  SPACE_Shuttle\n"), ("café table", "CAFE\u0301 Table"), ("flag", "fl\u200bag")],
+    [("space shuttle", " The SPACE_Shuttle\n"), ("café table", "CAFE\u0301 Table"), ("flag", "fl\u200bag")],
 )
 def test_spellings_of_one_target_agree(predictor, plain, typed):
     prediction = predictor.predict(ASTRONAUT, typed)
@@ -141,7 +150,8 @@ def test_fixations_stay_inside_any_picture(predictor, width, height, across, dow
         ({"start": (5, np.nan)}, "give X,Y"),
         ({"regions": [(600, 0, 5, 5)]}, "outside"),
         ({"regions": [(0, 0, 0, 5)]}, "is empty"),
-        ({"regions": (0, 0, 5, 5)}, "give X,Y,W,H"),
+        ({"regions": (0, 0, 5, 5)}, "give a list of boxes"),
+        ({"regions": [(0, 0, 5)]}, "give X,Y,W,H"),
         ({"regions": [(0, 0, 5, 5)] * 1001}, "limit of 1000"),
         ({"samples": 10_001}, "from 0 to 10000"),
         ({"samples": 2.5}, "whole number"),

@@ -90,7 +90,7 @@ def test_bad_files_are_refused(images, tmp_path, change, words):
     assert not (tmp_path / "model").exists()
 
 
-@pytest.mark.parametrize("text", ["", "{}", "[" * 100_000, "[1]"])
+@pytest.mark.parametrize("text", ["", "[]", "{}", "[" * 100_000, "[1]"])
 def test_files_that_are_no_list_of_scanpaths(tmp_path, text):
     (tmp_path / "h.json").write_text(text)
     with pytest.raises(foveate.InputError, match="give a JSON list"):

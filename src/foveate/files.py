@@ -1,6 +1,7 @@
 """Reading and writing users' files, with errors that name them."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from foveate.errors import InputError
+
+# JSON under such a name is a slip, and may replace a photograph or a table.
+NOT_JSON = re.compile(r"\.(avif|bmp|gif|jpe?g|pdf|png|svg|tiff?|webp|[ct]sv|xlsx)", re.IGNORECASE)
 
 
 def open_input(path: Path, max_megabytes: int) -> BinaryIO:
@@ -41,10 +45,18 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
             raise InputError(
                 f"{path}: cannot be written, as {parent} is no writable folder; choose another place"
             )
-    elif not path.is_file():
+    elif not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd")):
         raise InputError(f"{path}: is a folder or a device; give a file name")
     elif any(os.path.exists(source) and path.samefile(source) for source in inputs):
         raise InputError(f"{path}: is also an input and would be overwritten; choose another name")
+
+
+def check_json_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    if NOT_JSON.fullmatch(path.suffix):
+        raise InputError(
+            f"{path}: the output is JSON; end its name in .json or .jsonl (--plot draws a picture)"
+        )
+    check_output(path, inputs)
 
 
 @contextmanager

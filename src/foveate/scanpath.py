@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from foveate.errors import InputError
+
 Floats = NDArray[np.floating[Any]]
 
 
@@ -47,6 +49,8 @@ class Scanpath:
     @classmethod
     def from_array(cls, rows: Floats) -> "Scanpath":
         """From rows of x, y, duration_ms."""
+        if rows.ndim != 2 or rows.shape[1] != 3:
+            raise InputError(f"scanpath: the array's shape is {rows.shape}; give rows of x, y, duration_ms")
         return cls(tuple(map(Fixation._make, rows.astype(float).tolist())))
 
     def __len__(self) -> int:

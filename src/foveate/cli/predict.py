@@ -1,6 +1,8 @@
 """foveate predict"""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
@@ -8,11 +10,12 @@ import typer
 
 from foveate.cli.common import Json, Seed, progress_bar
 from foveate.errors import InputError, excerpt
-from foveate.files import atomic_output, check_output
+from foveate.files import atomic_output, check_json_output
 
 if TYPE_CHECKING:
     from foveate.search.prediction import Prediction
-    from foveate.search.request import Device
+    from foveate.search.predictor import Predictor
+    from foveate.search.request import Device, Request
 
 
 def predict(
@@ -36,7 +39,7 @@ def predict(
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `foveate train`.")] = None,
     device: Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where the detector runs.")] = "auto",
     plot: Annotated[
-        Path | None, typer.Option(metavar="OUT.png", help="Draw it, as PNG, JPEG, PDF or SVG.")
+        Path | None, typer.Option(metavar="OUT.png", help="Draw it, as PNG, JPEG, WebP, PDF or SVG.")
     ] = None,
     trials: Annotated[
         Path | None, typer.Option(metavar="TRIALS.csv", help="A table with columns image,target[,condition].")
@@ -61,31 +64,16 @@ def predict(
 
     if context.args:
         raise InputError(
-            f"{excerpt(context.args[0])}: is one argument too many; put quotes around names with spaces"
+            f"{excerpt(context.args[0])}: one argument too many; put names in quotes, and write X,Y"
         )
     request = Request.checked(samples, seed, condition, start, region or ())
+    load = partial(load_predictor, model, device=cast("Device", device))
     if trials is not None:
         if image is not None or plot is not None or out is None:
             raise InputError(
                 f"{trials}: --trials needs --out OUT.jsonl, and takes no IMAGE, TARGET or --plot"
             )
-        from foveate.search.batch import Batch
-
-        batch = Batch(trials, out, request)
-        summary = batch.run(load_predictor(model, device=cast("Device", device)), progress_bar)
-        done = summary.rows - len(summary.errors)
-        counts = {
-            "out": str(out),
-            "rows": summary.rows,
-            "resumed": summary.resumed,
-            "failed": len(summary.errors),
-        }
-        print(json.dumps(counts) if as_json else f"{done} of {summary.rows} rows predicted, in {out}")
-        if summary.errors:
-            raise InputError(
-                f"{trials}: {len(summary.errors)} of {summary.rows} rows have an error record in {out}; "
-                f"the first is {summary.errors[0]}"
-            )
+        _predict_table(trials, out, request, load, as_json)
         return
 
     if image is None:
@@ -101,9 +89,9 @@ def predict(
 
         check_figure_path(plot, [Path(image)])
     if out is not None:
-        check_output(out, [Path(image)])
+        check_json_output(out, [Path(image)])
 
-    prediction = load_predictor(model, device=cast("Device", device)).answer(picture, target, request)
+    prediction = load().answer(picture, target, request)
     record = json.dumps(prediction.to_dict())
     if plot is not None:
         prediction.plot(plot)
@@ -111,6 +99,21 @@ def predict(
         with atomic_output(out) as file:
             file.write(f"{record}\n".encode())
     print(record if as_json else _describe(prediction))
+
+
+def _predict_table(
+    trials: Path, out: Path, request: "Request", load: Callable[[], "Predictor"], as_json: bool
+) -> None:
+    from foveate.search.batch import Batch
+
+    summary = Batch(trials, out, request).run(load(), progress_bar)
+    rows, failed = summary.rows, len(summary.errors)
+    counts = {"out": str(out), "rows": rows, "resumed": summary.resumed, "failed": failed}
+    print(json.dumps(counts) if as_json else f"{rows - failed} of {rows} rows predicted, in {out}")
+    if failed:
+        raise InputError(
+            f"{trials}: {failed} of {rows} rows have an error record in {out}; first: {summary.errors[0]}"
+        )
 
 
 def _describe(prediction: "Prediction") -> str:

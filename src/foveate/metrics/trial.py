@@ -5,7 +5,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from foveate.errors import InputError
+from foveate.errors import InputError, excerpt
 from foveate.metrics.clusters import cluster_fixations
 from foveate.metrics.strings import fixation_edit_distance, sequence_score
 from foveate.scanpath import Box, Scanpath
@@ -16,10 +16,10 @@ MAX_FIXATIONS = 7
 class TrialScorer:
     """Cuts at the first fixation in `cut_at`, if given; then clusters; then cuts to seven fixations."""
 
-    def __init__(self, people: Sequence[Scanpath], cut_at: Box | None = None) -> None:
-        self._cut_at = cut_at
-        self.centres = cluster_fixations([self._until_target(scanpath) for scanpath in people])
+    def __init__(self, people: Sequence[Scanpath], cut_at: Sequence[float] | None = None) -> None:
+        self._cut_at = None if cut_at is None else Box(*cut_at)
         self._people = self._cut(people)
+        self.centres = cluster_fixations([self._until_target(scanpath) for scanpath in people])
 
     def score(self, predictions: Sequence[Scanpath]) -> dict[str, float]:
         """Mean SS and FED of each prediction against each person."""
@@ -34,6 +34,8 @@ class TrialScorer:
         return scanpath if hit is None else scanpath.head(hit + 1)
 
     def _cut(self, scanpaths: Sequence[Scanpath]) -> list[Scanpath]:
+        if not scanpaths or not all(isinstance(scanpath, Scanpath) for scanpath in scanpaths):
+            raise InputError(f"scanpaths {excerpt(scanpaths)}: give a list of one or more Scanpath objects")
         return [self._until_target(scanpath).head(MAX_FIXATIONS) for scanpath in scanpaths]
 
     def _mean(self, pairs: Iterable[tuple[Scanpath, Scanpath]]) -> dict[str, float]:

@@ -51,7 +51,7 @@ def scanpath_figure(
     axes.autoscale(False)
 
     for box, label in regions:
-        _draw_region(axes, box, label)
+        _draw_region(axes, box, label, 1 / inches_per_pixel)
     _draw_scanpath(axes, scanpath, size, 1 / inches_per_pixel)
     _draw_margins(figure, page, title, note)
     return figure
@@ -112,16 +112,17 @@ def _free_place(point: Floats, taken: list[Floats], size: tuple[int, int], gap: 
     return point
 
 
-def _draw_region(axes: Axes, box: Box, label: str) -> None:
+def _draw_region(axes: Axes, box: Box, label: str, inch: float) -> None:
     axes.add_patch(
         Rectangle((box.x, box.y), box.width, box.height, fill=False, edgecolor="white", linestyle="--")
     )
     axes.annotate(
         label,
-        (max(box.x, 0), max(box.y, 0)),
-        xytext=(2, -2),
+        (max(box.x, 0), max(box.y, LABEL_GAP * inch)),
+        xytext=(2, 3),
         textcoords="offset points",
-        va="top",
+        va="bottom",
+        zorder=6,
         fontsize=8,
         color=INK,
         bbox={"facecolor": "white", "edgecolor": "none", "pad": 2},

@@ -10,7 +10,7 @@ from typing import get_args
 
 from foveate import __version__
 from foveate.errors import InputError
-from foveate.files import atomic_output, check_output
+from foveate.files import atomic_output, check_json_output
 from foveate.progress import Track, untracked
 from foveate.search.journal import Journal, open_journal
 from foveate.search.models import load_predictor
@@ -19,6 +19,7 @@ from foveate.search.request import Condition, Request, one_of
 from foveate.tables import Row, read_table
 
 FAILED = "failed"
+BLANK = ("", "NA", "N/A")
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ class Batch:
         for index, row in enumerate(self._rows):
             # Tables made on Windows separate folders with backslashes.
             self._by_image.setdefault(table.parent / row.cells["image"].replace("\\", "/"), []).append(index)
-        check_output(out, [table, *self._by_image])
+        check_json_output(out, [table, *self._by_image])
 
     def run(self, predictor: Predictor, track: Track = untracked) -> BatchSummary:
         rows, errors = self._rows, {}
@@ -105,8 +106,9 @@ class _RowRunner:
             raise InputError(row.problem)
         if not row.cells["image"]:
             raise InputError("image: is blank; give a path relative to the table")
+        stated = row.cells["condition"]
         condition = one_of(
-            "condition", row.cells["condition"] or self._request.condition, get_args(Condition)
+            "condition", self._request.condition if stated.upper() in BLANK else stated, get_args(Condition)
         )
         if image != self._image:
             self._image = image

@@ -64,7 +64,7 @@ def read_human_trials(path: Path) -> list[HumanTrial]:
     durations = [
         ms for trial in trials.values() for scanpath in trial.scanpaths for ms in scanpath.durations_ms
     ]
-    if durations and not 20 <= (median := np.median(durations)) <= 5000:
+    if not 20 <= (median := np.median(durations)) <= 5000:
         raise InputError(
             f"{path}: its median T is {median:g}, which no fixation lasts; give T in milliseconds"
         )
@@ -113,7 +113,7 @@ def _check_frame(file: Path, trials: list[tuple[HumanTrial, Path]]) -> None:
 
 def _read_records(path: Path) -> list[_Record]:
     try:
-        return TypeAdapter(Annotated[list[_Record], Field(fail_fast=True)]).validate_json(
+        return TypeAdapter(Annotated[list[_Record], Field(fail_fast=True, min_length=1)]).validate_json(
             read_text(path, MAX_MEGABYTES)
         )
     except ValidationError as error:

@@ -1,5 +1,6 @@
 """The finished rows of a batch, kept on disk as they come so that an interrupted run can resume."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,8 @@ from foveate.errors import InputError
 from foveate.files import writing
 
 FORMAT_VERSION = 1
+
+log = logging.getLogger(__name__)
 
 
 class Journal:
@@ -60,6 +63,9 @@ def open_journal(out: Path, run: str) -> Iterator[Journal]:
                 with path.open("a+b") as file:
                     yield Journal(file)
                 path.unlink()
+        except KeyboardInterrupt:
+            log.info("Interrupted; run the same command again to resume.")
+            raise
         except Timeout:
             raise InputError(
                 f"{out}: another run is writing it; wait for that one, or choose another name"

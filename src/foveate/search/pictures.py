@@ -2,10 +2,12 @@
 
 import math
 import os
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +17,17 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from foveate.errors import InputError
 from foveate.files import open_input
+from foveate.search.borders import content_bounds
 
 MAX_PIXELS = 100_000_000
 MAX_MEGABYTES = 1000
 # Pillow would otherwise pass PostScript to an outside program.
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF")
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")
 # No model or figure needs more, so larger pictures are shrunk while they are read.
 WORKING_SIDE = 1536
 QUARTER_TURNS = (5, 6, 7, 8)
+# Threads must not share an image that Pillow has yet to load, nor swap warning filters at once.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -48,13 +53,21 @@ def load_picture(source: PictureSource) -> Picture:
     if isinstance(source, np.ndarray):
         source = _from_array(source)
     if isinstance(source, Image.Image):
-        with _decoding("image"):
-            _check_size(source.size, "image")
-            upright = ImageOps.exif_transpose(source)
-            return Picture(_working_copy(upright), upright.width, upright.height, None)
-    if not isinstance(source, str | os.PathLike):
+        read = partial(_from_image, source)
+    elif isinstance(source, str | os.PathLike):
+        read = partial(_from_file, os.fspath(source))
+    else:
         raise InputError(f"image: got a {type(source).__name__}; give a path, a PIL image or a NumPy array")
-    return _from_file(os.fspath(source))
+
+    picture = read(1.0)
+    size = picture.width, picture.height
+    if picture.pixels.size != size:
+        # Black borders must not cost the photograph its detail, so judge the shrinking without them.
+        left, top, right, bottom = content_bounds(picture.pixels)
+        share = (right - left) * (bottom - top) / math.prod(picture.pixels.size)
+        if _shrink_factor(size, share) < _shrink_factor(size, 1.0):
+            return read(share)
+    return picture
 
 
 def picture_size(path: Path) -> tuple[int, int]:
@@ -63,13 +76,32 @@ def picture_size(path: Path) -> tuple[int, int]:
         return _displayed_size(image)
 
 
-def _from_file(path: str) -> Picture:
+def _from_image(image: Image.Image, share: float) -> Picture:
+    with _decoding("image"):
+        _check_size(image.size, "image")
+        whole = _to_rgb(ImageOps.exif_transpose(image), "image")
+    return Picture(_reduced(whole, _shrink_factor(whole.size, share)), *whole.size, None)
+
+
+def _from_file(path: str, share: float) -> Picture:
     with _opened(path) as image:
-        width, height = _displayed_size(image)
-        factor = _shrink_factor(image)
+        size, stored_width = _displayed_size(image), image.width
+        factor = _shrink_factor(size, share)
+        # A JPEG can be decoded at a half, a quarter or an eighth, which is much faster.
         image.draft(None, (max(image.width // factor, 1), max(image.height // factor, 1)))
+        factor //= round(stored_width / image.width)
         ImageOps.exif_transpose(image, in_place=True)
-        return Picture(_working_copy(image), width, height, path)
+        return Picture(_reduced(_to_rgb(image, path), factor), *size, path)
+
+
+def _reduced(image: Image.Image, factor: int) -> Image.Image:
+    return image.reduce(factor) if factor > 1 else image
+
+
+def _displayed_size(image: Image.Image) -> tuple[int, int]:
+    # Pillow turns a TIFF by itself, and reports its turned size from the start.
+    turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS
+    return (image.height, image.width) if turned else image.size
 
 
 @contextmanager
@@ -80,17 +112,11 @@ def _opened(path: str) -> Iterator[Image.Image]:
         yield image
 
 
-def _displayed_size(image: Image.Image) -> tuple[int, int]:
-    # Pillow turns a TIFF by itself, and reports its turned size from the start.
-    turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS
-    return (image.height, image.width) if turned else image.size
-
-
 @contextmanager
 def _decoding(label: str) -> Iterator[None]:
     try:
         # Pillow warns of flaws in metadata, and of sizes that are within our own limit.
-        with warnings.catch_warnings(action="ignore"):
+        with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
             yield
     except InputError:
         raise
@@ -98,7 +124,7 @@ def _decoding(label: str) -> Iterator[None]:
         raise _too_large(label) from None
     except UnidentifiedImageError:
         raise InputError(
-            f"{label}: not an image, or a damaged one; give a JPEG, PNG, WebP, TIFF, BMP or GIF file"
+            f"{label}: not an image in a known format, or a damaged one; save it as JPEG, PNG, WebP or TIFF"
         ) from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise InputError(f"{label}: the image is cut short or damaged ({error}); get a fresh copy") from None
@@ -115,25 +141,22 @@ def _check_size(size: tuple[int, ...], label: str) -> None:
         raise InputError(f"{label}: has no pixels; give a picture of at least 1x1")
 
 
-def _shrink_factor(image: Image.Image) -> int:
-    return max(math.isqrt(image.width * image.height) // WORKING_SIDE, 1)
+def _shrink_factor(size: tuple[int, int], share: float) -> int:
+    """`share` is the part of the area that the photograph fills."""
+    return max(int(math.sqrt(math.prod(size) * share) / WORKING_SIDE), 1)
 
 
-def _working_copy(image: Image.Image) -> Image.Image:
+def _to_rgb(image: Image.Image, label: str) -> Image.Image:
     if image.mode.startswith("I") or image.mode == "F":
         # Pillow's own conversion clips at 255, which turns 16-bit grey white.
         values = np.asarray(image)
-        image = Image.fromarray(
-            _to_bytes(values.clip(0, 65535).astype(np.uint16) if image.mode == "I" else values)
-        )
+        values = values.clip(0, 65535).astype(np.uint16) if image.mode == "I" else values
+        image = Image.fromarray(_to_bytes(values, label))
     if image.has_transparency_data:
         overlay = image.convert("RGBA")
         image = Image.new("RGB", image.size, "white")
         image.paste(overlay, mask=overlay)
-    elif image.mode != "RGB":
-        image = image.convert("RGB")
-    factor = _shrink_factor(image)
-    return image.reduce(factor) if factor > 1 else image
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def _from_array(array: NDArray[Any]) -> Image.Image:
@@ -144,16 +167,17 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
             f"image: the array's shape is {array.shape}; give (height, width[, 1 to 4 channels])"
         )
     _check_size(array.shape[:2], "image")
-    return Image.fromarray(_to_bytes(array))
+    return Image.fromarray(_to_bytes(array, "image"))
 
 
-def _to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
+def _to_bytes(values: NDArray[Any], label: str) -> NDArray[np.uint8]:
     if values.dtype.kind == "u" and values.dtype.itemsize == 2:
-        values = values >> 8
+        # Cameras store 10, 12 or 14 bits in 16, so keep the top 8 of those in use.
+        values = values >> max(int(values.max()).bit_length() - 8, 0)
     white = {"u": 255, "i": 255, "f": 1, "b": 1}.get(values.dtype.kind)
     if white is None or not 0 <= values.min() <= values.max() <= white:
         raise InputError(
-            f"image: its {values.dtype} values are out of range; give uint8, uint16, or floats from 0 to 1"
+            f"{label}: its {values.dtype} values are out of range; give uint8, uint16, or floats from 0 to 1"
         )
     levels: NDArray[np.uint8] = (values * 255.0 + 0.5 if white == 1 else values).astype(np.uint8)
     return levels

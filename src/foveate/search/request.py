@@ -37,7 +37,10 @@ class Request:
         start: Sequence[float] | str | None = None,
         regions: Iterable[Sequence[float] | str] = (),
     ) -> "Request":
-        boxes = tuple(Box(*_numbers("region", region, "X,Y,W,H")) for region in regions)
+        listed = [] if regions is None else list(regions)
+        if listed and isinstance(listed[0], int | float):
+            raise InputError(f"regions {excerpt(regions)}: is one box; give a list of boxes")
+        boxes = tuple(Box(*_numbers("region", region, "X,Y,W,H")) for region in listed)
         if len(boxes) > MAX_REGIONS:
             raise InputError(f"regions: {len(boxes)} is over the limit of {MAX_REGIONS}; give fewer")
         for box in boxes:

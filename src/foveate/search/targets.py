@@ -1,5 +1,6 @@
 """The words that name what is searched for."""
 
+import re
 import unicodedata
 
 from foveate.errors import InputError, excerpt
@@ -10,7 +11,7 @@ MAX_CHARACTERS = 200
 def normalise_target(target: str) -> str:
     """One spelling for all the ways to type a phrase.
 
-    >>> normalise_target("  CAFÉ_table ")
+    >>> normalise_target(" The  CAFÉ_table ")
     'café table'
     """
     if not isinstance(target, str):
@@ -22,7 +23,7 @@ def normalise_target(target: str) -> str:
     phrase = " ".join("".join(filter(str.isprintable, " ".join(words))).split())
     if not any(unicodedata.category(character)[0] in "LNS" for character in phrase):
         raise InputError(f"target {excerpt(target)}: is blank; name the thing to search for, such as 'mug'")
-    return phrase
+    return re.sub("^(a|an|the) ", "", phrase)
 
 
 def too_long(target: str) -> InputError:

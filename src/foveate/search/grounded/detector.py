@@ -1,7 +1,6 @@
 """Where things are in a photograph, and how well each matches a phrase."""
 
 import math
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,8 +61,7 @@ class Detector:
 
     def embed(self, phrase: str) -> Floats:
         """A unit query for each of `PROMPTS`, from a normalised phrase."""
-        noun = re.sub("^(a|an|the) ", "", phrase)
-        bare, *prompted = (self.tokenize(prompt.format(noun)) for prompt in PROMPTS)
+        bare, *prompted = (self.tokenize(prompt.format(phrase)) for prompt in PROMPTS)
         if len(bare) > owlvit.MAX_TOKENS:
             raise too_long(phrase)
         rows = [bare, *(row if len(row) <= owlvit.MAX_TOKENS else bare for row in prompted)]

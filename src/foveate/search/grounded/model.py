@@ -55,6 +55,8 @@ class GroundedModel:
     def load(cls, folder: Path) -> "GroundedModel":
         path = folder / FILE_NAME
         remedy = "give a folder that `foveate train` wrote"
+        if folder.is_file():
+            raise InputError(f"{folder}: is a file; {remedy}")
         if not path.is_file():
             raise InputError(f"{folder}: holds no {FILE_NAME}; {remedy}")
         try:
