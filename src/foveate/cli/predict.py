@@ -66,7 +66,7 @@ def predict(
         raise InputError(
             f"{excerpt(context.args[0])}: one argument too many; put names in quotes, and write X,Y"
         )
-    request = Request.checked(samples, seed, condition, start, region or ())
+    request = Request.checked(samples, seed, condition, start, region)
     load = partial(load_predictor, model, device=cast("Device", device))
     if trials is not None:
         if image is not None or plot is not None or out is None:

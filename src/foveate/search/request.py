@@ -35,7 +35,7 @@ class Request:
         seed: int = 0,
         condition: str = "auto",
         start: Sequence[float] | str | None = None,
-        regions: Iterable[Sequence[float] | str] = (),
+        regions: Iterable[Sequence[float] | str] | None = None,
     ) -> "Request":
         listed = [] if regions is None else list(regions)
         if listed and isinstance(listed[0], int | float):

@@ -50,13 +50,10 @@ class _Search:
     def sample(self, count: int, seed: int) -> list[Floats]:
         # Salted by photograph and target, or one seed would give every trial of a study the same luck.
         rng = np.random.default_rng([seed, self.salt])
-        return [
-            self._in_pixels(search) for search in self._simulate(rng.random(count) < self.share_present, rng)
-        ]
+        present = rng.random(count) < self.share_present
+        return [self._in_pixels(search) for search in self._simulate(present, rng, MAX_FIXATIONS)]
 
-    def _simulate(
-        self, present: NDArray[np.bool_], rng: np.random.Generator, longest: int = MAX_FIXATIONS
-    ) -> list[Floats]:
+    def _simulate(self, present: NDArray[np.bool_], rng: np.random.Generator, longest: int) -> list[Floats]:
         return simulate(
             Policy(self.weights),
             self.candidates,

@@ -21,7 +21,7 @@ def simulate(
     start: Floats,
     present: NDArray[np.bool_],
     rng: np.random.Generator,
-    longest: int = MAX_FIXATIONS,
+    longest: int,
 ) -> list[Floats]:
     """One search for each entry of `present`, as rows of x, y (degrees) and duration (ms)."""
     return [
