@@ -16,12 +16,15 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from foveate import Scanpath
 from foveate.metrics import TrialScorer, bootstrap_interval
 from foveate.metrics.trial import MAX_FIXATIONS
+from foveate.search.baselines import TopBox
 from foveate.search.datasets import trials_with_images
+from foveate.search.fitting import fit
 from foveate.search.grounded.detector import Detector
 from foveate.search.grounded.examples import make_examples
+from foveate.search.grounded.learner import GroundedLearner
 from foveate.search.grounded.photograph import place_photograph
 from foveate.search.grounded.predictor import GroundedPredictor
-from foveate.search.grounded.training import fit
+from foveate.search.options import TrainingOptions
 from foveate.search.pictures import load_picture
 
 FOLDS = 5
@@ -52,14 +55,9 @@ class RememberingDetector(Detector):
         return self._seen[key]
 
 
-def top_box(detector, picture, target):
-    """The baseline without gaze training: the centre, then the best box twice; and that box's logit."""
-    photograph, placement = place_photograph(picture)
-    detections = detector.detect(photograph)
-    logits = detections.logits(detector.embed(target)).mean(axis=1)
-    point = placement.to_pixels((detections.boxes[logits.argmax(), :2] - 0.5) * placement.size_degrees)
-    rows = [[picture.width / 2, picture.height / 2, np.nan], [*point, np.nan], [*point, np.nan]]
-    return Scanpath.from_array(np.array(rows)), logits.max()
+def top_logit(detector, picture, target):
+    detections = detector.detect(place_photograph(picture)[0])
+    return detections.logits(detector.embed(target)).mean(axis=1).max()
 
 
 def resaved_typical(predictor, picture, target, condition):
@@ -75,16 +73,18 @@ def cross_validate(trials, repeats, with_float32):
     int8 = RememberingDetector()
     float32 = RememberingDetector("cpu") if with_float32 else None
     examples = make_examples(trials, int8)
-    images = sorted({trial.image for trial, _ in trials})
+    images = sorted({trial.image for trial, *_ in trials})
     paths, presence = [defaultdict(list) for _ in trials], [defaultdict(list) for _ in trials]
     for repeat in range(repeats):
         for held_out in map(
             set, np.array_split(np.random.default_rng(100 + repeat).permutation(images), FOLDS)
         ):
-            model = fit([example for example in examples if example.trial.image not in held_out], seed=repeat)
+            options = TrainingOptions.checked(seed=repeat)
+            learner = GroundedLearner([e for e in examples if e.trial.image not in held_out], [], options)
+            model = learner.model(fit(learner, options).weights, {})
             predictor = GroundedPredictor(model, int8)
             reference = float32 and GroundedPredictor(model, float32)
-            for (trial, image), rows, scores in zip(trials, paths, presence, strict=True):
+            for (trial, image, *_), rows, scores in zip(trials, paths, presence, strict=True):
                 if trial.image not in held_out:
                     continue
                 picture = load_picture(image)
@@ -94,7 +94,7 @@ def cross_validate(trials, repeats, with_float32):
                     "seed": repeat,
                 }
                 told = predictor.predict(picture, trial.target, **known)
-                baseline, logit = top_box(int8, picture, trial.target)
+                baseline = TopBox(int8).predict(picture, trial.target, samples=0).typical
                 rows[PEOPLE] = trial.scanpaths
                 rows[TYPICAL].append(told.typical)
                 rows["typical, condition auto"].append(
@@ -104,7 +104,7 @@ def cross_validate(trials, repeats, with_float32):
                 rows[SAMPLED] += told.samples
                 rows[TOP_BOX] = [baseline]
                 scores["p_present"].append(told.p_present)
-                scores["top logit"].append(logit)
+                scores["top logit"].append(top_logit(int8, picture, trial.target))
                 if reference:
                     exact = reference.predict(picture, trial.target, **known)
                     rows[FLOAT32].append(exact.typical)
@@ -211,7 +211,7 @@ def main():
     files = [options.data / "present.json", options.data / "absent.json"]
     located = trials_with_images(files, options.data / "images")
     paths, presence = cross_validate(located, options.repeats, not options.no_float32)
-    trials = [trial for trial, _ in located]
+    trials = [trial for trial, *_ in located]
     report_string_scores(trials, paths)
     report_behaviour(trials, paths)
     report_presence(trials, presence)

@@ -1,9 +1,12 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 import foveate
 
@@ -14,6 +17,12 @@ OBJECTS = {
     "helmet": foveate.Box(275, 340, 235, 172),
     "space shuttle": foveate.Box(352, 0, 115, 290),
     "flag": foveate.Box(0, 0, 98, 420),
+}
+
+ROUTES = {
+    "helmet": ([[320, 200, 150], [520, 300, 400]], [480, 260, 80, 80]),
+    "flag": ([[320, 200, 150], [200, 140, 200], [100, 100, 400]], [60, 60, 80, 80]),
+    "cat": ([[320, 200, 150], [200, 300, 200], [450, 100, 200], [330, 330, 250]], None),
 }
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -30,6 +39,27 @@ def shared():
     folder = ROOT.parent / "shared"
     if not (folder / "data/coco-search18").is_dir():
         pytest.skip("needs the research data in ../shared, which is not part of the repository")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory):
+    """Made-up people who search four pictures: for a helmet at the right, a flag at the left, or in vain."""
+    folder, rng = tmp_path_factory.mktemp("study"), np.random.default_rng(0)
+    (folder / "images").mkdir()
+    records = {"present": [], "absent": []}
+    for number, source in enumerate([ASTRONAUT, COFFEE] * 2):
+        name = f"{number}.png"
+        with Image.open(source) as image:
+            image.resize((640, 400)).rotate(180 * (number // 2)).save(folder / "images" / name)
+        for target, (route, box) in ROUTES.items():
+            for _ in range(4):
+                x, y, durations = (route + rng.normal(0, 4, np.shape(route))).round(1).T.tolist()
+                condition = "present" if box else "absent"
+                trial = {"name": name, "task": target, "condition": condition, "bbox": box}
+                records[condition].append(trial | {"X": x, "Y": y, "T": durations})
+    for condition, listed in records.items():
+        (folder / f"{condition}.json").write_text(json.dumps(listed))
     return folder
 
 

@@ -11,6 +11,7 @@ import foveate
 from foveate.search.batch import Batch
 from foveate.search.grounded.model import SHIPPED, GroundedModel
 from foveate.search.journal import open_journal
+from foveate.search.model_file import ModelFile
 from foveate.search.request import Request
 
 ROWS = ["a.jpg,flag,", "b.jpg,spoon,Present", "a.jpg,banana,absent", "b.jpg,cup,NA"]
@@ -95,7 +96,7 @@ def test_never_resumes_with_another_run_s_rows(predictor, table, out, change):
     if change == "table":
         write(table, ROWS[::-1])
     if change == "model":
-        model = GroundedModel.load(SHIPPED)
+        model = GroundedModel.read(ModelFile.load(SHIPPED))
         replace(model, weights=model.weights | {"stop.bias": model.weights["stop.bias"] + 1}).save(
             table.parent
         )

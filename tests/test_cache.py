@@ -1,6 +1,7 @@
 import os
 import socket
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -60,7 +61,7 @@ def test_a_cache_that_cannot_be_written(cache):
 
 
 def test_a_damaged_download_is_fetched_again(tmp_path, monkeypatch):
-    good = (owlvit.download() / "config.json").read_bytes()
+    good = (owlvit.RELEASE.download() / "config.json").read_bytes()
     cached = tmp_path / "config.json"
     cached.write_bytes(good[:-5])
 
@@ -69,11 +70,11 @@ def test_a_damaged_download_is_fetched_again(tmp_path, monkeypatch):
             cached.write_bytes(good)
         return str(cached)
 
-    monkeypatch.setattr(owlvit, "SHA256", {"config.json": owlvit.SHA256["config.json"]})
+    release = replace(owlvit.RELEASE, sha256={"config.json": owlvit.RELEASE.sha256["config.json"]})
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: str(cached))
     monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda *_, **__: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", fetch)
-    assert (owlvit.download() / "config.json").read_bytes() == good
+    assert (release.download() / "config.json").read_bytes() == good
 
 
 def test_first_use_without_a_network(cache, no_network):

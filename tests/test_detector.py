@@ -30,7 +30,7 @@ def float32():
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    folder = owlvit.download()
+    folder = owlvit.RELEASE.download()
     return transformers.CLIPTokenizer(str(folder / "vocab.json"), str(folder / "merges.txt"))
 
 
@@ -50,7 +50,7 @@ def test_int8_text_is_close_to_float32(int8, float32, phrase):
 
 def test_unquantised_the_graph_is_the_published_network_on_every_grid(float32, tmp_path, monkeypatch):
     monkeypatch.setattr(Graph, "int8_linear", Graph.linear)
-    export(owlvit.download(), tmp_path)
+    export(owlvit.RELEASE.download(), tmp_path)
     ours = OnnxBackend(tmp_path)
     with Image.open(ASTRONAUT) as image:
         for columns, rows in GRIDS:
@@ -74,7 +74,9 @@ def test_on_the_native_grid_float32_is_the_published_detector(float32, tokenizer
     with Image.open(ASTRONAUT) as image:
         photograph = image.resize((768, 768))
     pixels = (np.asarray(photograph) / 255 - owlvit.PIXEL_MEAN) / owlvit.PIXEL_STD
-    model = transformers.OwlViTForObjectDetection.from_pretrained(owlvit.download()).requires_grad_(False)
+    model = transformers.OwlViTForObjectDetection.from_pretrained(owlvit.RELEASE.download()).requires_grad_(
+        False
+    )
     published = model(
         pixel_values=torch.tensor(pixels).float().permute(2, 0, 1)[None],
         **tokenizer(["helmet"], return_tensors="pt"),

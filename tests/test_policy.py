@@ -11,14 +11,15 @@ from safetensors.numpy import save_file
 import foveate
 from foveate.search.grounded.consensus import consensus
 from foveate.search.grounded.history import Observation
-from foveate.search.grounded.model import FILE_NAME, SHIPPED, GroundedModel
+from foveate.search.grounded.model import SHIPPED, GroundedModel
 from foveate.search.grounded.policy import LAYERS, Mixture, Policy
 from foveate.search.grounded.simulation import draw_saccades
+from foveate.search.model_file import FILE_NAME, ModelFile
 
 
 @pytest.fixture(scope="module")
 def model():
-    return GroundedModel.load(SHIPPED)
+    return GroundedModel.read(ModelFile.load(SHIPPED))
 
 
 @pytest.fixture(scope="module")

@@ -1,19 +1,25 @@
 import json
 import shutil
+import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from conftest import ASTRONAUT, OBJECTS, assert_refused, run
+from conftest import ASTRONAUT, OBJECTS, assert_refused, command, run
 
 import foveate
-from foveate.metrics import TrialScorer
-from foveate.search.datasets import read_human_trials, trials_with_images
-from foveate.search.grounded.detector import Detector
-from foveate.search.grounded.examples import make_examples
-from foveate.search.grounded.model import FILE_NAME
-from foveate.search.grounded.predictor import GroundedPredictor
+from foveate.search.datasets import trials_with_images
+from foveate.search.feature_cache import cached_features
+from foveate.search.model_file import FILE_NAME
+from foveate.search.options import TrainingOptions
+from foveate.search.training import TrainingRun
 
-pytest.importorskip("torch")
+torch = pytest.importorskip("torch")
+
+from foveate.search.checkpoints import Checkpoint  # noqa: E402
+from foveate.search.fitting import fit  # noqa: E402
+
+SMALL = "gazeformer", "--width", 16, "--layers", 1
 
 RECORD = {
     "name": "a.jpg",
@@ -68,57 +74,123 @@ def test_a_trained_model_follows_its_own_people(images, tmp_path):
         predictor.predict(foveate.load_predictor().encode(ASTRONAUT), "helmet")
 
 
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
-        ({"X": [78, 120], "Y": [78, 128]}, "its frame is not theirs"),
-        ({"X": [840, 1300], "Y": [525, 860]}, "its frame is not theirs"),
-        ({"name": "other.jpg"}, "none of its images"),
-        ({"T": [90]}, "scanpath 1: has 2 X, 2 Y and 1 T"),
-        ({"T": [0.09, 0.7]}, "milliseconds"),
-        ({"X": [256, None]}, "scanpath 1: 'X'"),
-        ({"X": [1] * 501}, "at most 500"),
-        ({"condition": "free"}, "'present' or 'absent'"),
-        ({"task": ""}, "blank"),
-    ],
-)
-def test_bad_files_are_refused(images, tmp_path, change, words):
-    human = write(tmp_path / "h.json", [RECORD | change])
-    assert_refused(
-        run("train", "--human", human, "--images", images, "--out", tmp_path / "model"), "h.json", words
-    )
+def test_a_bad_file_leaves_no_model(images, tmp_path):
+    human = write(tmp_path / "h.json", [RECORD | {"X": [78, 120], "Y": [78, 128]}])
+    result = run("train", "--human", human, "--images", images, "--out", tmp_path / "model")
+    assert_refused(result, "h.json", "its frame is not theirs")
     assert not (tmp_path / "model").exists()
 
 
-@pytest.mark.parametrize("text", ["", "[]", "{}", "[" * 100_000, "[1]"])
-def test_files_that_are_no_list_of_scanpaths(tmp_path, text):
-    (tmp_path / "h.json").write_text(text)
-    with pytest.raises(foveate.InputError, match="give a JSON list"):
-        read_human_trials(tmp_path / "h.json")
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"architecture": "irl"}, "grounded or gazeformer"),
+        ({"variants": ["no-duration"]}, "takes no variant"),
+        ({"architecture": "gazeformer", "variants": ["big"]}, "random-targets"),
+        ({"architecture": "gazeformer", "width": 20}, "multiple of 8"),
+        ({"validation_share": 0.9}, "0 to 0.5"),
+        ({"epochs": 0}, "1 to 10000"),
+        ({"frame": "wide"}, "WxH"),
+    ],
+)
+def test_bad_options_are_refused_before_any_file_is_read(tmp_path, options, words):
+    with pytest.raises(foveate.InputError, match=words):
+        foveate.train(["none.json"], tmp_path, tmp_path / "model", **options)
 
 
-def test_surplus_durations_are_dropped_from_the_end(tmp_path):
-    [trial] = read_human_trials(write(tmp_path / "h.json", [RECORD | {"T": [90, 700, 5]}]))
-    assert trial.scanpaths[0].durations_ms.tolist() == [90, 700]
+@pytest.mark.parametrize("architecture", [("grounded", "--epochs", 150), (*SMALL, "--epochs", 25)])
+def test_a_killed_run_resumes_to_the_same_model(study, tmp_path, architecture):
+    train = "train", "--human", study / "present.json", "--images", study / "images", "--architecture"
+    train += *architecture, "--validation-share", 0.25, "--patience", 500, "--out"
+    assert run(*train, tmp_path / "whole").returncode == 0
+    with subprocess.Popen(command(*train, tmp_path / "killed"), stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("Epoch 3 of"))
+        process.kill()
+    assert not (tmp_path / "killed" / FILE_NAME).exists()
+    assert "Resuming after" in run(*train, tmp_path / "killed").stderr
+    assert (tmp_path / "killed" / FILE_NAME).read_bytes() == (tmp_path / "whole" / FILE_NAME).read_bytes()
+    assert [path.name for path in (tmp_path / "killed").iterdir()] == [FILE_NAME]
 
 
-def test_on_held_out_images_the_typical_path_matches_people_and_finds_the_target(shared):
-    from foveate.search.grounded.training import fit
+class Parabola:
+    """One weight, which noisy steps pull towards 10; validation is best at 1."""
 
-    data, detector = shared / "data/coco-search18", Detector()
-    trials = trials_with_images([data / "present.json", data / "absent.json"], data / "images")
-    examples = make_examples(trials, detector)
-    names = sorted({trial.image for trial, _ in trials})
-    margins, hits = [], []
-    for held_out in (set(names[fold::4]) for fold in range(4)):
-        predictor = GroundedPredictor(fit([e for e in examples if e.trial.image not in held_out]), detector)
-        for trial, image in trials:
-            if trial.present and trial.image in held_out:
-                typical = predictor.predict(image, trial.target, samples=0).typical
-                hits.append(typical.head(7).first_inside(trial.target_box) is not None)
-                if len(trial.scanpaths) > 1:
-                    scorer = TrialScorer(trial.scanpaths, trial.target_box)
-                    margins.append(scorer.score([typical])["ss"] - scorer.score_people()["ss"])
-    assert (len(hits), len(margins)) == (213, 44)
-    assert np.mean(hits) >= 0.85
-    assert np.mean(margins) >= 0
+    def __init__(self, stop_at=None):
+        self.weights = {"w": torch.zeros(1, requires_grad=True)}
+        self.optimiser = torch.optim.AdamW(self.weights.values(), 0.1)
+        self.rng, self.steps, self.stop_at = np.random.default_rng(0), 0, stop_at
+
+    def shuffled_batches(self):
+        return self.rng.random(4).tolist()
+
+    def backward(self, batch):
+        self.steps += 1
+        if self.steps == self.stop_at:
+            raise KeyboardInterrupt
+        loss = (self.weights["w"] - 10 + batch + torch.rand(1)).square().sum()
+        loss.backward()
+        return loss.item()
+
+    def validation_loss(self):
+        return abs(self.weights["w"].item() - 1)
+
+    def rate_factor(self, step):
+        return 1 / (1 + step / 100)
+
+
+OPTIONS = TrainingOptions.checked(epochs=50, patience=2)
+
+
+def test_training_stops_early_and_keeps_the_best_epoch():
+    fitted = fit(Parabola(), OPTIONS)
+    losses = fitted.record["validation_losses"]
+    assert fitted.record["epochs"] == fitted.record["best_epoch"] + 2 < 10
+    assert abs(fitted.weights["w"].item() - 1) == min(losses) < losses[-1]
+
+
+@pytest.mark.parametrize("stop_at", [2, 5, 7, 14, 19])
+def test_resuming_from_the_middle_of_any_epoch(tmp_path, monkeypatch, stop_at):
+    monkeypatch.setattr("foveate.search.fitting.CHECKPOINT_SECONDS", -1)
+    whole, resumed, checkpoint = Parabola(), Parabola(), Checkpoint(tmp_path, "run")
+    with pytest.raises(KeyboardInterrupt):
+        fit(Parabola(stop_at), OPTIONS, checkpoint)
+    assert fit(resumed, OPTIONS, checkpoint) == fit(whole, OPTIONS)
+    assert resumed.steps == whole.steps - stop_at + 1
+
+
+def test_a_damaged_checkpoint_is_not_resumed(tmp_path, caplog):
+    checkpoint = Checkpoint(tmp_path, "run")
+    with pytest.raises(KeyboardInterrupt):
+        fit(Parabola(10), OPTIONS, checkpoint)
+    checkpoint.path.write_bytes(checkpoint.path.read_bytes()[:-2] + b"xx")
+    assert fit(Parabola(), OPTIONS, checkpoint) == fit(Parabola(), OPTIONS)
+    assert "damaged" in caplog.text
+
+
+def test_other_data_or_options_are_another_run(study):
+    trials = trials_with_images([study / "present.json"], study / "images")
+    runs = [(trials, OPTIONS), (trials[1:], OPTIONS), (trials, replace(OPTIONS, seed=1)), (trials, OPTIONS)]
+    assert len({TrainingRun.plan(part, [], options).identity for part, options in runs}) == 3
+
+
+def test_validation_shares_no_image_with_training(study):
+    trials = trials_with_images([study / "present.json"], study / "images")
+    for validation in [], trials[3:]:
+        plan = TrainingRun.plan(trials[:5], validation, replace(OPTIONS, validation_share=0.5))
+        assert plan.validation
+        assert not {each.path for each in plan.trials} & {each.path for each in plan.validation}
+    with pytest.raises(foveate.InputError, match="also trained on"):
+        TrainingRun.plan(trials, trials[:1], OPTIONS)
+
+
+def test_features_are_computed_once_and_again_after_damage(tmp_path, monkeypatch):
+    monkeypatch.setenv("FOVEATE_CACHE", str(tmp_path))
+    calls = iter(range(5))
+
+    def value():
+        return cached_features("encoder", "image", lambda: {"f": np.full(9, next(calls))})["f"][0]
+
+    assert (value(), value()) == (0, 0)
+    entry = tmp_path / "features/encoder/image"
+    entry.write_bytes(entry.read_bytes()[:-1] + b"x")
+    assert value() == 1

@@ -13,13 +13,19 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 if TYPE_CHECKING:
     from foveate.scanpath import Box, Fixation, Scanpath
     from foveate.search.batch import predict_trials
-    from foveate.search.models import load_predictor, train
+    from foveate.search.evaluation.benchmark import benchmark
+    from foveate.search.evaluation.evaluate import evaluate
+    from foveate.search.evaluation.report import Evaluation
+    from foveate.search.gazeformer.importing import import_gazeformer
+    from foveate.search.models import load_predictor
     from foveate.search.prediction import Prediction
     from foveate.search.predictor import Predictor
+    from foveate.search.training import train
 
 __version__ = "0.1.0"
 __all__ = [
     "Box",
+    "Evaluation",
     "Fixation",
     "FoveateError",
     "InputError",
@@ -27,6 +33,9 @@ __all__ = [
     "Predictor",
     "Scanpath",
     "SetupError",
+    "benchmark",
+    "evaluate",
+    "import_gazeformer",
     "load_predictor",
     "predict_trials",
     "train",
@@ -39,9 +48,13 @@ _HOMES = {
     "Scanpath": "scanpath",
     "Prediction": "search.prediction",
     "Predictor": "search.predictor",
+    "Evaluation": "search.evaluation.report",
+    "benchmark": "search.evaluation.benchmark",
+    "evaluate": "search.evaluation.evaluate",
+    "import_gazeformer": "search.gazeformer.importing",
     "load_predictor": "search.models",
     "predict_trials": "search.batch",
-    "train": "search.models",
+    "train": "search.training",
 }
 
 

@@ -14,6 +14,11 @@ from foveate.errors import InputError
 NOT_JSON = re.compile(r"\.(avif|bmp|gif|jpe?g|pdf|png|svg|tiff?|webp|[ct]sv|xlsx)", re.IGNORECASE)
 
 
+def as_paths(files: Iterable[str | os.PathLike[str]] | str | os.PathLike[str]) -> list[Path]:
+    """From one path or several."""
+    return [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
+
+
 def open_input(path: Path, max_megabytes: int) -> BinaryIO:
     try:
         if not path.exists():

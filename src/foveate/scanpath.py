@@ -1,7 +1,9 @@
 """The values that all of Foveate shares. Pixels run from the top-left; times are milliseconds."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,8 @@ Floats = NDArray[np.floating[Any]]
 
 
 class Fixation(NamedTuple):
+    """`duration_ms` is NaN from a model that predicts no durations."""
+
     x: float
     y: float
     duration_ms: float
@@ -62,14 +66,18 @@ class Scanpath:
     def __getitem__(self, index: int) -> Fixation:
         return self.fixations[index]
 
+    def to_array(self) -> Floats:
+        """Rows of x, y, duration_ms."""
+        return np.fromiter(chain.from_iterable(self.fixations), float).reshape(-1, 3)
+
     @property
     def points(self) -> Floats:
         """Rows of x, y."""
-        return np.array([fixation[:2] for fixation in self], dtype=float).reshape(-1, 2)
+        return self.to_array()[:, :2]
 
     @property
     def durations_ms(self) -> Floats:
-        return np.array([fixation.duration_ms for fixation in self], dtype=float)
+        return self.to_array()[:, 2]
 
     def head(self, count: int) -> "Scanpath":
         return Scanpath(self.fixations[:count])
@@ -79,5 +87,5 @@ class Scanpath:
         hits = np.flatnonzero(box.contains(self.points[1:]))
         return int(hits[0]) + 1 if len(hits) else None
 
-    def to_dicts(self) -> list[dict[str, float]]:
-        return [fixation._asdict() for fixation in self]
+    def to_dicts(self) -> list[dict[str, float | None]]:
+        return [{"x": x, "y": y, "duration_ms": None if math.isnan(ms) else ms} for x, y, ms in self]

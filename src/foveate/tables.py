@@ -2,19 +2,29 @@
 
 import csv
 import io
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from foveate.errors import InputError, excerpt
-from foveate.files import read_text
+from foveate.files import atomic_output, read_text
+from foveate.scanpath import Floats
 
 MAX_MEGABYTES = 100
 MAX_ROWS = 1_000_000
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50
+FORMULA = ("=", "+", "-", "@", "\t", "\r")
+BLANK = ("", "NA", "N/A", "NAN")
+# With a point or a comma before its last three digits, a number may be written either way.
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Row(NamedTuple):
@@ -57,6 +67,37 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     return rows
 
 
+def read_numbers(path: Path, rows: Sequence[Row], names: Sequence[str]) -> Floats:
+    """Rows by columns, with decimal points or commas. A blank cell is NaN."""
+    for row in rows:
+        if row.problem:
+            raise InputError(f"{path}: line {row.line}: {row.problem}")
+    cells = dict.fromkeys(row.cells[name] for row in rows for name in names)
+    marks = {mark for cell in cells if not GROUPED.fullmatch(cell) for mark in ".," if mark in cell}
+    decimal = "," if marks == {","} else "."
+    values = {}
+    for cell in cells:
+        if GROUPED.fullmatch(cell) and decimal not in cell:
+            problem = "may have a thousands separator; save numbers without one, and with decimal points"
+        else:
+            problem = "is not a number; give digits without a unit"
+            with suppress(ValueError):
+                values[cell] = math.nan if cell.upper() in BLANK else float(cell.replace(",", "."))
+        if math.isinf(values.get(cell, math.inf)):
+            row, name = next((row, name) for row in rows for name in names if row.cells[name] == cell)
+            raise InputError(f"{path}: line {row.line}: {name} {excerpt(cell)}: {problem}")
+    return np.array([[values[row.cells[name]] for name in names] for row in rows])
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """CSV, in which a spreadsheet takes no text for a formula."""
+    with atomic_output(path) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
+        csv.writer(text).writerows(
+            [f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA) else cell for cell in row]
+            for row in chain([header], rows)
+        )
+
+
 def _names(cells: Sequence[str]) -> list[str]:
     return [cell.strip().casefold() for cell in cells]
 
@@ -78,6 +119,6 @@ def _locate(path: Path, names: list[str], wanted: Sequence[str]) -> dict[str, in
         if names.count(name) > 1:
             raise InputError(f"{path}: has two columns named {name}; remove one")
         # A misspelt optional column would otherwise be ignored, and change the result unnoticed.
-        if name not in names and (close := get_close_matches(name, names, cutoff=0.88)):
+        if name not in names and (close := get_close_matches(name, set(names) - set(wanted), cutoff=0.88)):
             raise InputError(f"{path}: the column {excerpt(close[0])} is not known; did you mean {name}?")
     return {name: names.index(name) for name in wanted if name in names}

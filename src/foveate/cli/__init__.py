@@ -7,13 +7,18 @@ from typing import Annotated
 import typer
 
 from foveate import __version__
+from foveate.cli.benchmark import benchmark
+from foveate.cli.common import ListCommand
+from foveate.cli.evaluate import evaluate
+from foveate.cli.import_gazeformer import import_gazeformer
 from foveate.cli.predict import predict
 from foveate.cli.train import train
 from foveate.errors import FoveateError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in predict, train:
-    app.command(context_settings={"allow_extra_args": True})(command)
+app.command(context_settings={"allow_extra_args": True})(predict)
+for command in train, evaluate, benchmark, import_gazeformer:
+    app.command(cls=ListCommand)(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -36,10 +36,13 @@ def predict(
         list[str] | None,
         typer.Option(metavar="X,Y,W,H", help="Report how likely and how soon it is looked at."),
     ] = None,
-    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `foveate train`.")] = None,
-    device: Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where the detector runs.")] = "auto",
+    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A trained or imported model.")] = None,
+    device: Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where the networks run.")] = "auto",
     plot: Annotated[
         Path | None, typer.Option(metavar="OUT.png", help="Draw it, as PNG, JPEG, WebP, PDF or SVG.")
+    ] = None,
+    attention: Annotated[
+        Path | None, typer.Option(metavar="OUT.png", help="Draw a Gazeformer's decoder attention.")
     ] = None,
     trials: Annotated[
         Path | None, typer.Option(metavar="TRIALS.csv", help="A table with columns image,target[,condition].")
@@ -69,9 +72,9 @@ def predict(
     request = Request.checked(samples, seed, condition, start, region)
     load = partial(load_predictor, model, device=cast("Device", device))
     if trials is not None:
-        if image is not None or plot is not None or out is None:
+        if image is not None or plot is not None or attention is not None or out is None:
             raise InputError(
-                f"{trials}: --trials needs --out OUT.jsonl, and takes no IMAGE, TARGET or --plot"
+                f"{trials}: --trials needs --out OUT.jsonl, and takes no IMAGE, TARGET or figure"
             )
         _predict_table(trials, out, request, load, as_json)
         return
@@ -84,15 +87,17 @@ def predict(
     normalise_target(target)
     picture = load_picture(image)
     request.check_fits(picture)
-    if plot is not None:
+    for figure in filter(None, (plot, attention)):
         from foveate.plots import check_figure_path
 
-        check_figure_path(plot, [Path(image)])
+        check_figure_path(figure, [Path(image)])
     if out is not None:
         check_json_output(out, [Path(image)])
 
     prediction = load().answer(picture, target, request)
     record = json.dumps(prediction.to_dict())
+    if attention is not None:
+        prediction.plot_attention(attention)
     if plot is not None:
         prediction.plot(plot)
     if out is not None:
@@ -124,7 +129,8 @@ def _describe(prediction: "Prediction") -> str:
         lines.append(f"Probability that it is there: {prediction.p_present:.2f}")
     lines += ["", "Typical scanpath", f"{'fixation':>8} {'x':>8} {'y':>8} {'ms':>6}"]
     lines += [
-        f"{number:>8} {x:8.0f} {y:8.0f} {ms:6.0f}" for number, (x, y, ms) in enumerate(prediction.typical, 1)
+        f"{number:>8} {x:8.0f} {y:8.0f} {ms:6.0f}".replace("nan", "  -")
+        for number, (x, y, ms) in enumerate(prediction.typical, 1)
     ]
     if lengths := [len(sample) for sample in prediction.samples]:
         lines += [

@@ -6,33 +6,56 @@ from typing import Annotated
 
 import typer
 
-from foveate.cli.common import Json, Seed, progress_bar
+from foveate.cli import training_options as fitting
+from foveate.cli.common import Frame, Human, Images, Json, Seed, progress_bar
 
 
 def train(
-    context: typer.Context,
-    human: Annotated[
-        list[Path], typer.Option(metavar="FILE.json...", help="People's scanpaths, in COCO-Search18's form.")
-    ],
-    images: Annotated[Path, typer.Option(metavar="DIR", help="The images, flat or in a folder per target.")],
+    human: Human,
+    images: Images,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the model.")],
-    architecture: Annotated[str, typer.Option(metavar="grounded", help="The kind of model.")] = "grounded",
-    epochs: Annotated[int | None, typer.Option(help="Passes over the data (default: 12).")] = None,
+    architecture: Annotated[
+        str, typer.Option(metavar="grounded|gazeformer", help="The kind of model.")
+    ] = "grounded",
+    frame: Frame = None,
+    validation: fitting.Validation = None,
+    validation_share: fitting.ValidationShare = None,
+    epochs: fitting.Epochs = None,
+    patience: fitting.Patience = 10,
+    batch_size: fitting.BatchSize = None,
+    variant: fitting.Variant = None,
+    width: fitting.Width = None,
+    layers: fitting.Layers = None,
+    device: fitting.Device = "auto",
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Train a model on people's search scanpaths.
+    """Train a model on people's search scanpaths. Run it again to resume.
 
     \b
-    Example:
+    Examples:
       foveate train --architecture grounded --human present.json absent.json --images images --out model
+      foveate train --architecture gazeformer --human fixations.csv --images images --out model
     """
-    from foveate.search import models
+    from foveate.search import training
 
-    # An option takes one value, so the files after the first arrive as arguments.
-    files = [*human, *map(Path, context.args)]
-    record = models.train(
-        files, images, out, architecture=architecture, epochs=epochs, seed=seed, track=progress_bar
+    record = training.train(
+        human,
+        images,
+        out,
+        architecture=architecture,
+        validation=validation or (),
+        frame=frame,
+        track=progress_bar,
+        validation_share=validation_share,
+        epochs=epochs,
+        patience=patience,
+        batch_size=batch_size,
+        variants=variant,
+        width=width,
+        layers=layers,
+        device=device,
+        seed=seed,
     )
     summary = (
         f"Trained on {record['scanpaths']} scanpaths of {record['images']} images; use it with --model {out}"

@@ -1,5 +1,6 @@
 """Scanpaths -> scores. Nothing here knows a model."""
 
+from foveate.metrics.alignment import multimatch
 from foveate.metrics.clusters import cluster_fixations
 from foveate.metrics.intervals import bootstrap_interval
 from foveate.metrics.strings import fixation_edit_distance, sequence_score
@@ -10,5 +11,6 @@ __all__ = [
     "bootstrap_interval",
     "cluster_fixations",
     "fixation_edit_distance",
+    "multimatch",
     "sequence_score",
 ]

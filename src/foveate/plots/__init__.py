@@ -1,6 +1,15 @@
 """Figures of shared values. Nothing here knows a model."""
 
+from foveate.plots.attention import attention_figure
 from foveate.plots.saving import check_figure_path, save_figure, write_figure
 from foveate.plots.scanpaths import scanpath_figure
+from foveate.plots.scores import scores_figure
 
-__all__ = ["check_figure_path", "save_figure", "scanpath_figure", "write_figure"]
+__all__ = [
+    "attention_figure",
+    "check_figure_path",
+    "save_figure",
+    "scanpath_figure",
+    "scores_figure",
+    "write_figure",
+]

@@ -18,6 +18,7 @@ from foveate.scanpath import Box, Floats, Scanpath
 FRAME = np.array([7.0, 5.6])
 MIN_WIDTH, HEADER, FOOTER = 4.5, 0.36, 0.36
 RADIUS_PER_MS = 0.17 / 300
+LEGEND_MS = 200
 LABEL_GAP = 0.15
 BLUR = 0.13
 HEAT_CELL = 0.03
@@ -53,13 +54,13 @@ def scanpath_figure(
     for box, label in regions:
         _draw_region(axes, box, label, 1 / inches_per_pixel)
     _draw_scanpath(axes, scanpath, size, 1 / inches_per_pixel)
-    _draw_margins(figure, page, title, note)
+    _draw_margins(figure, page, title, note, timed=not np.isnan(scanpath.durations_ms).any())
     return figure
 
 
 def _heat_layer(crowd: Sequence[Scanpath], size: tuple[int, int], cells: tuple[int, int]) -> Image.Image:
     chosen = np.array([fixation for scanpath in crowd for fixation in scanpath.fixations[1:]]).reshape(-1, 3)
-    x, y, durations = chosen.T
+    x, y, durations = np.nan_to_num(chosen, nan=LEGEND_MS).T
     dwell = np.histogram2d(x, y, cells, [(0, size[0]), (0, size[1])], weights=durations)[0]
     across, down = (
         np.exp(-0.5 * (np.subtract.outer(np.arange(count), np.arange(count)) * HEAT_CELL / BLUR) ** 2)
@@ -77,7 +78,8 @@ def _draw_scanpath(axes: Axes, scanpath: Scanpath, size: tuple[int, int], inch: 
     outline = [withStroke(linewidth=3.2, foreground=INK)]
     axes.plot(*scanpath.points.T, color=PATH_COLOUR, linewidth=1.7, path_effects=outline, zorder=2)
     labels: list[Floats] = []
-    for index, (point, duration) in enumerate(zip(scanpath.points, scanpath.durations_ms, strict=True)):
+    durations = np.nan_to_num(scanpath.durations_ms, nan=LEGEND_MS)
+    for index, (point, duration) in enumerate(zip(scanpath.points, durations, strict=True)):
         colour = PATH_COLOUR if index else "white"
         disc = Circle(
             tuple(point), duration * RADIUS_PER_MS * inch, facecolor=(colour, 0.6), edgecolor=INK, zorder=3
@@ -129,7 +131,7 @@ def _draw_region(axes: Axes, box: Box, label: str, inch: float) -> None:
     )
 
 
-def _draw_margins(figure: Figure, page: tuple[float, float], title: str, note: str) -> None:
+def _draw_margins(figure: Figure, page: tuple[float, float], title: str, note: str, timed: bool) -> None:
     width, height = page
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
     axes.set_axis_off()
@@ -144,9 +146,13 @@ def _draw_margins(figure: Figure, page: tuple[float, float], title: str, note: s
     write(width - 0.08, height - HEADER / 2, note, 9, "right")
 
     middle = FOOTER / 2
-    axes.add_patch(Circle((0.2, middle), 200 * RADIUS_PER_MS, facecolor=(PATH_COLOUR, 0.6), edgecolor=INK))
-    write(0.38, middle, "200 ms fixation; 1 is the start", 8)
+    axes.add_patch(
+        Circle((0.2, middle), LEGEND_MS * RADIUS_PER_MS, facecolor=(PATH_COLOUR, 0.6), edgecolor=INK)
+    )
+    write(
+        0.38, middle, f"{LEGEND_MS} ms fixation; 1 is the start" if timed else "fixation; 1 is the start", 8
+    )
     bar = (width - 1.2, width - 0.5, middle - 0.05, middle + 0.05)
     axes.imshow([np.linspace(0, 1, 128)], cmap=HEAT_COLOURS, extent=bar, aspect="auto")
-    write(bar[0] - 0.06, middle, "time spent: least", 8, "right")
+    write(bar[0] - 0.06, middle, "time spent: least" if timed else "looks: least", 8, "right")
     write(bar[1] + 0.06, middle, "most", 8)

@@ -16,10 +16,9 @@ from foveate.search.journal import Journal, open_journal
 from foveate.search.models import load_predictor
 from foveate.search.predictor import EncodedImage, Predictor
 from foveate.search.request import Condition, Request, one_of
-from foveate.tables import Row, read_table
+from foveate.tables import BLANK, Row, read_table
 
 FAILED = "failed"
-BLANK = ("", "NA", "N/A")
 
 log = logging.getLogger(__name__)
 

@@ -17,9 +17,13 @@ MANIFEST = "manifest.json"
 log = logging.getLogger(__name__)
 
 
+def cache_root() -> Path:
+    return Path(os.environ.get("FOVEATE_CACHE") or user_cache_path("foveate", appauthor=False)).expanduser()
+
+
 def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
     """The intact folder `name`, which `build` fills if need be. Safe for several processes at once."""
-    root = Path(os.environ.get("FOVEATE_CACHE") or user_cache_path("foveate", appauthor=False)).expanduser()
+    root = cache_root()
     folder = root / name
     if _intact(folder):
         return folder

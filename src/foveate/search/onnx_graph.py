@@ -32,15 +32,18 @@ class Graph:
     def op(self, kind: str, *inputs: str | NDArray[Any] | list[int], **attributes: Any) -> str:
         names = [item if isinstance(item, str) else self._constant(item) for item in inputs]
         result = f"{kind}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [result], **attributes))
+        self.node(kind, names, [result], **attributes)
         return result
+
+    def node(self, kind: str, inputs: list[str], results: list[str], **attributes: Any) -> None:
+        self._nodes.append(helper.make_node(kind, inputs, results, **attributes))
 
     def to_float(self, x: str) -> str:
         return self.op("Cast", x, to=onnx.TensorProto.FLOAT)
 
     def split(self, x: str, parts: int) -> list[str]:
         results = [f"{x}_part{index}" for index in range(parts)]
-        self._nodes.append(helper.make_node("Split", [x], results, axis=-1, num_outputs=parts))
+        self.node("Split", [x], results, axis=-1, num_outputs=parts)
         return results
 
     def linear(self, x: str, weight: Floats, bias: Floats) -> str:
@@ -59,17 +62,27 @@ class Graph:
         settings = {"K": inputs, "N": outputs, "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
         return self.op("MatMulNBits", x, unsigned, scale, "", "", bias, domain=RUNTIME_DOMAIN, **settings)
 
+    def int8_lookup(self, table: Floats, ids: str) -> str:
+        levels, scale = quantise(table, 127)
+        rows = self.to_float(self.op("Gather", levels, ids))
+        return self.op("Mul", rows, self.op("Gather", scale[:, None], ids))
+
     def save(self, path: Path, *outputs: str) -> None:
         """Weights go in a file of their own, which the runtime maps in place of parsing it."""
+        weights = path.with_suffix(".weights")
+        onnx.save(self._model(outputs), path, save_as_external_data=True, location=weights.name)
+        weights.chmod(path.stat().st_mode)  # onnx makes it private, which breaks a shared cache
+
+    def serialise(self, *outputs: str) -> bytes:
+        return bytes(self._model(outputs).SerializeToString())
+
+    def _model(self, outputs: tuple[str, ...]) -> onnx.ModelProto:
         results = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs]
-        model = helper.make_model(
-            helper.make_graph(self._nodes, path.stem, self._inputs, results, self._constants),
+        return helper.make_model(
+            helper.make_graph(self._nodes, "foveate", self._inputs, results, self._constants),
             opset_imports=[helper.make_opsetid("", 23), helper.make_opsetid(RUNTIME_DOMAIN, 1)],
             ir_version=11,
         )
-        weights = path.with_suffix(".weights")
-        onnx.save(model, path, save_as_external_data=True, location=weights.name)
-        weights.chmod(path.stat().st_mode)  # onnx makes it private, which breaks a shared cache
 
     def _constant(self, value: NDArray[Any] | list[int]) -> str:
         array = np.array(value, dtype=np.int64) if isinstance(value, list) else value

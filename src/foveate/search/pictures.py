@@ -17,6 +17,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from foveate.errors import InputError
 from foveate.files import open_input
+from foveate.frames import Size
 from foveate.search.borders import content_bounds
 
 MAX_PIXELS = 100_000_000
@@ -70,10 +71,10 @@ def load_picture(source: PictureSource) -> Picture:
     return picture
 
 
-def picture_size(path: Path) -> tuple[int, int]:
+def picture_size(path: Path) -> Size:
     """The displayed width and height of a file."""
-    with _opened(str(path)) as image:
-        return _displayed_size(image)
+    with opened(str(path)) as image:
+        return Size(*_displayed_size(image))
 
 
 def _from_image(image: Image.Image, share: float) -> Picture:
@@ -84,7 +85,7 @@ def _from_image(image: Image.Image, share: float) -> Picture:
 
 
 def _from_file(path: str, share: float) -> Picture:
-    with _opened(path) as image:
+    with opened(path) as image:
         size, stored_width = _displayed_size(image), image.width
         factor = _shrink_factor(size, share)
         # A JPEG can be decoded at a half, a quarter or an eighth, which is much faster.
@@ -105,7 +106,7 @@ def _displayed_size(image: Image.Image) -> tuple[int, int]:
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[Image.Image]:
+def opened(path: str) -> Iterator[Image.Image]:
     with open_input(Path(path), MAX_MEGABYTES) as file, _decoding(path):
         image = Image.open(file, formats=FORMATS)
         _check_size(image.size, path)

@@ -2,14 +2,16 @@
 
 import io
 import os
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from foveate.scanpath import Floats, Scanpath
+from foveate.errors import InputError
+from foveate.scanpath import Box, Floats, Scanpath
 from foveate.search.pictures import Picture
 from foveate.search.regions import RegionReport
 from foveate.search.request import Request
@@ -21,15 +23,29 @@ if TYPE_CHECKING:
 CROWD = 1000
 
 
-class Search(Protocol):
+class Attention(NamedTuple):
+    """For each fixation of the typical scanpath, a grid of weights that covers `extent` of the picture."""
+
+    maps: Floats
+    extent: Box
+
+
+class Search(ABC):
     """A model's view of one picture, target and start. Scanpaths are rows of x, y (pixels) and duration."""
 
-    @property
-    def p_present(self) -> float | None: ...
+    p_present: float | None = None
 
+    @abstractmethod
     def typical(self) -> Floats: ...
 
+    @abstractmethod
     def sample(self, count: int, seed: int) -> list[Floats]: ...
+
+    def log_densities(self, chosen: Floats, places: Floats) -> Floats | None:
+        return None
+
+    def attention(self) -> Attention | None:
+        return None
 
 
 @dataclass(eq=False)
@@ -69,7 +85,7 @@ class Prediction:
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """Draw the typical scanpath and a heat map; with a path, also save it as PNG, JPEG, PDF or SVG."""
-        from foveate.plots import save_figure, scanpath_figure
+        from foveate.plots import scanpath_figure
 
         presence = "" if self.p_present is None else f"p(present) = {self.p_present:.2f}"
         figure = scanpath_figure(
@@ -78,9 +94,33 @@ class Prediction:
             self.typical,
             crowd=self._crowd,
             regions=[(region.box, f"{region.p_fixated:.0%}") for region in self.regions],
-            title=f"Search for “{' '.join(self.target.split())}”",
+            title=self._title,
             note=presence,
         )
+        return self._saved(figure, path)
+
+    def plot_attention(self, path: str | os.PathLike[str] | None = None) -> "Figure":
+        """Draw where a Gazeformer's decoder attends for each fixation; with a path, also save it."""
+        from foveate.plots import attention_figure
+
+        if (attention := self._search.attention()) is None:
+            raise InputError("attention: this model has no decoder to plot; use a Gazeformer model")
+        size = self.width, self.height
+        return self._saved(attention_figure(self._pixels, size, self.typical, *attention, self._title), path)
+
+    def log_densities(self, scanpath: Scanpath, places: Floats) -> Floats | None:
+        """For each fixation of `scanpath` after its start, how likely each of `places` (rows of x, y) was to
+        come next: a row of log densities, up to a constant. None from a model that has no density.
+        """
+        return self._search.log_densities(scanpath.points[1:], places)
+
+    @property
+    def _title(self) -> str:
+        return f"Search for “{' '.join(self.target.split())}”"
+
+    def _saved(self, figure: "Figure", path: str | os.PathLike[str] | None) -> "Figure":
+        from foveate.plots import save_figure
+
         if path is not None:
             save_figure(figure, Path(path), [Path(self.image)] if self.image else [])
         return figure

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,7 @@ from foveate.search.request import Condition, Request
 from foveate.search.targets import normalise_target
 
 REMEMBERED_PICTURES = 16
+REMEMBERED_TARGETS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +69,16 @@ class Predictor(ABC):
     def encode(self, image: PictureSource) -> EncodedImage:
         """Do the slow part of a prediction, which does not depend on the target."""
         picture = load_picture(image)
-        # Known by its pixels, so a file or an array that has changed is never taken for its old self.
-        key = picture.width, picture.height, xxhash.xxh3_128_digest(picture.pixels.tobytes())
+        key = self._identify(picture)
         encoding = dict(self._recent.copy()).get(key)
         if encoding is None:
             encoding = self._encode(picture)
             self._recent.append((key, encoding))
         return EncodedImage(picture, self.fingerprint, encoding)
+
+    def _identify(self, picture: Picture) -> Hashable:
+        """By its pixels, so a file or an array that has changed is never taken for its old self."""
+        return picture.width, picture.height, xxhash.xxh3_128_digest(picture.pixels.tobytes())
 
     @abstractmethod
     def _encode(self, picture: Picture) -> Any: ...

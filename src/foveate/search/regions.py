@@ -28,9 +28,8 @@ class RegionReport:
         arrivals = [(search, step) for search in searches if (step := search.first_inside(box))]
         within = (sum(step <= most for _, step in arrivals) / len(searches) for most in range(1, STEPS + 1))
         times = [search.durations_ms[:step].sum() for search, step in arrivals]
-        return cls(
-            box, len(arrivals) / len(searches), tuple(within), float(round(np.mean(times))) if times else None
-        )
+        time_ms = float(round(np.mean(times))) if times and np.isfinite(times).all() else None
+        return cls(box, len(arrivals) / len(searches), tuple(within), time_ms)
 
     def to_dict(self) -> dict[str, Any]:
         return self.box._asdict() | {

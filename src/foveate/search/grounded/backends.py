@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.errors import SetupError, require_extra
 from foveate.scanpath import Floats
 from foveate.search.grounded import owlvit
+from foveate.search.runtimes import onnx_session, require_torch_device
 
 
 class PatchOutputs(NamedTuple):
@@ -34,19 +34,7 @@ class OnnxBackend:
     name = "int8"
 
     def __init__(self, folder: Path) -> None:
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()  # in case the runtime was imported before Foveate
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        # The graphs are written fused, so optimising them only delays the start.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        # An idle session's spinning threads would take the cores from the other.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._vision, self._text = (
-            onnxruntime.InferenceSession(folder / name, options, providers=["CPUExecutionProvider"])
-            for name in ("vision.onnx", "text.onnx")
-        )
+        self._vision, self._text = (onnx_session(folder / name) for name in ("vision.onnx", "text.onnx"))
 
     def see(self, pixels: NDArray[np.uint8]) -> PatchOutputs:
         rows, columns = pixels.shape[0] // owlvit.PATCH, pixels.shape[1] // owlvit.PATCH
@@ -64,15 +52,10 @@ class TorchBackend:
     name = "float32"
 
     def __init__(self, device: str) -> None:
-        require_extra("cuda", "torch", "transformers")
-        import torch
-
-        if device == "cuda" and not torch.cuda.is_available():
-            raise SetupError("device 'cuda': PyTorch finds no GPU on this machine; use device 'cpu'")
-
+        require_torch_device(device)
         from transformers import OwlViTForObjectDetection
 
-        model: Any = OwlViTForObjectDetection.from_pretrained(owlvit.download())
+        model: Any = OwlViTForObjectDetection.from_pretrained(owlvit.RELEASE.download())
         self._model = model.to(device).eval().requires_grad_(False)
         self._device = device
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import xxhash
 from PIL import Image
 from tokenizers import Tokenizer
 
@@ -14,8 +15,9 @@ from foveate.search.grounded import owlvit
 from foveate.search.grounded.backends import Backend, OnnxBackend, TorchBackend
 from foveate.search.targets import too_long
 
-# Raise it whenever `export` writes something else; the old folder is then left unused.
+# Raise it whenever `export` or `detect` gives something else; the old folder is then left unused.
 EXPORT_VERSION = 1
+CACHE_NAME = f"owlvit-{owlvit.RELEASE.revision[:8]}-v{EXPORT_VERSION}"
 # Columns and rows of patches; a photograph takes the nearest in shape. On held-out images 20x14 predicts gaze
 # as well as 24x15 in three quarters of the time, and 19x13 begins to miss targets.
 GRIDS = ((30, 10), (20, 14), (17, 17), (14, 20), (10, 30))
@@ -45,7 +47,7 @@ class Detections:
 class Detector:
     def __init__(self, torch_device: str | None = None) -> None:
         """int8 on the CPU, or float32 on the PyTorch device named."""
-        folder = cached_folder(f"owlvit-{owlvit.REVISION[:8]}-v{EXPORT_VERSION}", _build)
+        folder = cached_folder(CACHE_NAME, _build)
         self.backend: Backend = TorchBackend(torch_device) if torch_device else OnnxBackend(folder)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.any_object = self.embed("object")[1:]
@@ -74,10 +76,21 @@ class Detector:
         return [owlvit.START_TOKEN, *self._tokenizer.encode(text).ids, owlvit.END_TOKEN]
 
 
+class CachingDetector(Detector):
+    """Keeps its detections on disk, for photographs that training will need again."""
+
+    def detect(self, photograph: Image.Image) -> Detections:
+        from foveate.search.feature_cache import cached_features
+
+        digest, detect = xxhash.xxh3_128_hexdigest(photograph.tobytes(), photograph.width), super().detect
+        encoder = f"{CACHE_NAME}-{self.backend.name}"
+        return Detections(**cached_features(encoder, digest, lambda: vars(detect(photograph))))
+
+
 def _build(folder: Path) -> None:
     from foveate.search.grounded.export import export
 
-    export(owlvit.download(), folder)
+    export(owlvit.RELEASE.download(), folder)
 
 
 def _unit(vectors: Floats) -> Floats:

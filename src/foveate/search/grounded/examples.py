@@ -9,7 +9,7 @@ from PIL import ImageOps
 
 from foveate.progress import Track, untracked
 from foveate.scanpath import Floats
-from foveate.search.datasets import HumanTrial
+from foveate.search.datasets import HumanTrial, Located
 from foveate.search.grounded.candidates import Candidates, Scene
 from foveate.search.grounded.detector import Detector
 from foveate.search.grounded.history import History
@@ -36,13 +36,11 @@ class Example:
     durations_ms: Floats
 
 
-def make_examples(
-    trials: Sequence[tuple[HumanTrial, Path]], detector: Detector, track: Track = untracked
-) -> list[Example]:
-    queries = {target: detector.embed(target) for target in {trial.target for trial, _ in trials}}
+def make_examples(trials: Sequence[Located], detector: Detector, track: Track = untracked) -> list[Example]:
+    queries = {target: detector.embed(target) for target in {located.trial.target for located in trials}}
     by_image: dict[Path, list[HumanTrial]] = {}
-    for trial, path in trials:
-        by_image.setdefault(path, []).append(trial)
+    for located in trials:
+        by_image.setdefault(located.path, []).append(located.trial)
 
     examples = []
     for path in track(list(by_image), "Encoding images"):

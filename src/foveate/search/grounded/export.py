@@ -9,7 +9,7 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 
 from foveate.scanpath import Floats
 from foveate.search.grounded import owlvit
-from foveate.search.onnx_graph import RUNTIME_DOMAIN, Graph, quantise
+from foveate.search.onnx_graph import RUNTIME_DOMAIN, Graph
 
 LAYERS = 12
 Linear = Callable[[str, Floats, Floats], str]
@@ -65,10 +65,7 @@ class _Tower(Graph):
         """Rows of token ids -> an embedding at every position; a phrase's is that of its end token."""
         name = "owlvit.text_model"
         ids = self.input("ids", np.int64, ["phrases", "tokens"])
-        levels, scale = quantise(self._weights[f"{name}.embeddings.token_embedding.weight"], 127)
-        x = self.op(
-            "Mul", self.to_float(self.op("Gather", levels, ids)), self.op("Gather", scale[:, None], ids)
-        )
+        x = self.int8_lookup(self._weights[f"{name}.embeddings.token_embedding.weight"], ids)
         positions = self._weights[f"{name}.embeddings.position_embedding.weight"]
         x = self.op("Add", x, self.op("Slice", positions, [0], self.op("Shape", ids, start=1), [0]))
         x = self._encoder(x, f"{name}.encoder", self.blockwise_int8_linear, heads=8, causal=True)

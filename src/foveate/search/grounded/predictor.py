@@ -12,18 +12,19 @@ from foveate.errors import InputError
 from foveate.scanpath import Floats
 from foveate.search.grounded.candidates import Candidates, Scene
 from foveate.search.grounded.consensus import consensus
+from foveate.search.grounded.density import replay_densities
 from foveate.search.grounded.detector import EXPORT_VERSION, Detector
 from foveate.search.grounded.model import GroundedModel
 from foveate.search.grounded.photograph import Placement, place_photograph
 from foveate.search.grounded.policy import Policy
 from foveate.search.grounded.simulation import MAX_FIXATIONS, simulate
 from foveate.search.pictures import Picture
-from foveate.search.predictor import Predictor
+from foveate.search.prediction import Search
+from foveate.search.predictor import REMEMBERED_TARGETS, Predictor
 from foveate.search.request import Condition
 
 # The typical scanpath is the consensus of this many searches, each followed this far.
 PANEL, PANEL_FIXATIONS = 64, 10
-REMEMBERED_TARGETS = 4096
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,14 @@ class _Encoding:
 
 
 @dataclass(frozen=True)
-class _Search:
+class _Search(Search):
     weights: dict[str, Floats]
     candidates: Candidates
     placement: Placement
     start: Floats
-    p_present: float | None
     share_present: float
     salt: int
+    p_present: float | None = None
 
     def typical(self) -> Floats:
         present = np.full(PANEL, self.share_present >= 0.5)
@@ -52,6 +53,13 @@ class _Search:
         rng = np.random.default_rng([seed, self.salt])
         present = rng.random(count) < self.share_present
         return [self._in_pixels(search) for search in self._simulate(present, rng, MAX_FIXATIONS)]
+
+    def log_densities(self, chosen: Floats, places: Floats) -> Floats:
+        start, *landings = self.placement.to_degrees(np.vstack([self.start, chosen]))
+        points = (places - self.placement.centre_pixels) * self.placement.degrees_per_pixel
+        return replay_densities(
+            Policy(self.weights), self.candidates, start, landings, self.share_present, points
+        )
 
     def _simulate(self, present: NDArray[np.bool_], rng: np.random.Generator, longest: int) -> list[Floats]:
         return simulate(
@@ -93,4 +101,4 @@ class GroundedPredictor(Predictor):
         else:
             share = {"present": 1.0, "absent": 0.0, "auto": p_present}[condition]
         salt = xxhash.xxh3_64_intdigest(phrase.encode(), encoding.digest)
-        return _Search(self._model.weights, candidates, encoding.placement, start, p_present, share, salt)
+        return _Search(self._model.weights, candidates, encoding.placement, start, share, salt, p_present)

@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
 
-from foveate.progress import Track, untracked
+from foveate.progress import Track
 from foveate.scanpath import Floats
+from foveate.search.datasets import Located
 from foveate.search.grounded.candidates import PRESENCE_FEATURES
-from foveate.search.grounded.examples import Example
+from foveate.search.grounded.detector import CachingDetector
+from foveate.search.grounded.examples import Example, make_examples
 from foveate.search.grounded.history import Observation
 from foveate.search.grounded.model import GroundedModel
 from foveate.search.grounded.policy import DURATION_UNIT_MS, LAYERS, Policy
+from foveate.search.options import TrainingOptions
 
-EPOCHS = 12
-BATCH = 128
+VALIDATION_ROWS = 1024
 LEARNING_RATE = 0.01
 # Weight decay is this over the number of fixations, so the prior fades as the data grows.
 PRIOR_FIXATIONS = 5000
@@ -60,50 +63,57 @@ class Decisions:
         return loss
 
 
-def fit(
-    examples: Sequence[Example], epochs: int | None = None, seed: int = 0, track: Track = untracked
-) -> GroundedModel:
-    epochs = epochs or EPOCHS
-    weights = _fit_policy(Decisions(examples), epochs, np.random.default_rng(seed), track)
-    trials = [example.trial for example in examples if not example.mirrored]
-    record = {
-        "images": len({trial.image for trial in trials}),
-        "trials": len(trials),
-        "scanpaths": sum(len(trial.scanpaths) for trial in trials),
-        "epochs": epochs,
-        "seed": seed,
-    }
-    conditions = sorted({"present" if trial.present else "absent" for trial in trials})
-    return GroundedModel(weights | _fit_presence(examples), conditions, record)
+class GroundedLearner:
+    @classmethod
+    def prepare(
+        cls, trials: Sequence[Located], validation: Sequence[Located], options: TrainingOptions, track: Track
+    ) -> "GroundedLearner":
+        detector = CachingDetector()
+        examples, held_out = (make_examples(part, detector, track) for part in (trials, validation))
+        return cls(examples, held_out, options)
 
+    def __init__(
+        self, examples: Sequence[Example], validation: Sequence[Example], options: TrainingOptions
+    ) -> None:
+        self._examples, self._decisions = examples, Decisions(examples)
+        self._validation = Decisions(validation) if validation else None
+        self._rng = np.random.default_rng(options.seed)
+        self._batches = math.ceil(len(self._decisions) / options.batch_size)
+        self._steps = options.epochs * self._batches
 
-def _fit_policy(
-    decisions: Decisions, epochs: int, rng: np.random.Generator, track: Track
-) -> dict[str, Floats]:
-    weights = {}
-    for name, (inputs, outputs) in LAYERS.items():
-        bound = (0.1 if name in OUTPUT_LAYERS else 1) / math.sqrt(inputs)
-        weights[f"{name}.weight"] = torch.tensor(rng.uniform(-bound, bound, (inputs, outputs))).float()
-        weights[f"{name}.bias"] = torch.zeros(outputs)
-    parameters = [weight.requires_grad_() for weight in weights.values()]
-    policy = Policy(weights, torch)
+        self.weights: dict[str, torch.Tensor] = {}
+        for name, (inputs, outputs) in LAYERS.items():
+            bound = (0.1 if name in OUTPUT_LAYERS else 1) / math.sqrt(inputs)
+            drawn = self._rng.uniform(-bound, bound, (inputs, outputs))
+            self.weights[f"{name}.weight"] = torch.tensor(drawn, dtype=torch.float32, requires_grad=True)
+            self.weights[f"{name}.bias"] = torch.zeros(outputs, requires_grad=True)
+        self._policy = Policy(self.weights, torch)
+        decay = min(PRIOR_FIXATIONS / len(self._decisions), 2)
+        self.optimiser: torch.optim.Optimizer = torch.optim.AdamW(
+            self.weights.values(), LEARNING_RATE, weight_decay=decay, fused=True
+        )
 
-    batches = math.ceil(len(decisions) / BATCH)
-    decay = min(PRIOR_FIXATIONS / len(decisions), 2)
-    optimiser = torch.optim.AdamW(parameters, LEARNING_RATE, weight_decay=decay, fused=True)
-    steps = epochs * batches
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser,
-        lambda step: min((step + 1) / (0.1 * steps), 1) * (1 + math.cos(math.pi * step / steps)) / 2,
-    )
-    for _ in track(range(epochs), "Training"):
-        for rows in torch.from_numpy(rng.permutation(len(decisions))).tensor_split(batches):
-            optimiser.zero_grad()
-            torch.autograd.backward(decisions.loss(policy, rows))
-            torch.nn.utils.clip_grad_norm_(parameters, 1, error_if_nonfinite=True)
-            optimiser.step()
-            schedule.step()
-    return {name: weight.detach().numpy() for name, weight in weights.items()}
+    def shuffled_batches(self) -> Sequence[torch.Tensor]:
+        return torch.from_numpy(self._rng.permutation(len(self._decisions))).tensor_split(self._batches)
+
+    def backward(self, batch: torch.Tensor) -> float:
+        loss = self._decisions.loss(self._policy, batch)
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.weights.values(), 1)
+        return loss.item()
+
+    def validation_loss(self) -> float | None:
+        if (decisions := self._validation) is None:
+            return None
+        parts = torch.split(torch.arange(len(decisions)), VALIDATION_ROWS)
+        return sum(decisions.loss(self._policy, rows).item() * len(rows) for rows in parts) / len(decisions)
+
+    def rate_factor(self, step: int) -> float:
+        return min((step + 1) / (0.1 * self._steps), 1) * (1 + math.cos(math.pi * step / self._steps)) / 2
+
+    def model(self, weights: dict[str, Floats], record: dict[str, Any]) -> GroundedModel:
+        conditions = sorted({example.trial.condition for example in self._examples})
+        return GroundedModel(weights | _fit_presence(self._examples), conditions, record)
 
 
 def _fit_presence(examples: Sequence[Example]) -> dict[str, Floats]:

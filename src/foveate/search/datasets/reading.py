@@ -1,0 +1,63 @@
+"""Files of any kind -> trials, each with its frame."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from foveate.errors import InputError
+from foveate.frames import Mapping, Size
+from foveate.search.datasets.coco_search import read_coco_search
+from foveate.search.datasets.fixation_table import read_fixation_table
+from foveate.search.datasets.frame_check import settle_frames
+from foveate.search.datasets.trial import HumanTrial, Key, merged
+
+TABLES = (".csv", ".tsv", ".txt")
+
+
+class Framed(NamedTuple):
+    trial: HumanTrial
+    frame: Size
+
+
+def read_human_trials(path: Path) -> list[HumanTrial]:
+    """In the file's own frame."""
+    read = read_fixation_table if path.suffix.lower() in TABLES else read_coco_search
+    trials = merged(read(path), path)
+    durations = [fixation.duration_ms for trial in trials for path in trial.scanpaths for fixation in path]
+    if not 20 <= (median := np.median(durations)) <= 5000:
+        raise InputError(
+            f"{path}: its median duration is {median:g}, which no fixation lasts; give milliseconds"
+        )
+    return trials
+
+
+def read_framed_trials(
+    files: Iterable[Path],
+    frame: Size | None,
+    image_size: Callable[[HumanTrial, Path], Size | None],
+    lacking: str,
+) -> tuple[list[Framed], int]:
+    """The trials that `image_size` knows, joined across files, and how many it does not know.
+
+    `frame` is the files', if the user gave it. `lacking` ends the message for a file with no such trial.
+    """
+    frames: dict[Key, Size] = {}
+    parts, unknown, seen = [], set(), set()
+    for file in files:
+        trials = read_human_trials(file)
+        if file.resolve() in seen:
+            raise InputError(f"{file}: is named twice, which would count its people twice; name it once")
+        seen.add(file.resolve())
+        sizes = {trial.key: size for trial in trials if (size := image_size(trial, file))}
+        if not sizes:
+            raise InputError(f"{file}: none of its {lacking}")
+        unknown |= {trial.key for trial in trials} - sizes.keys()
+        known = [trial for trial in trials if trial.key in sizes]
+        for trial, own in settle_frames(file, known, list(sizes.values()), frame):
+            common = frames.setdefault(trial.key, own)
+            parts.append(trial.mapped(Mapping.fitting(own, common)))
+    return [Framed(trial, frames[trial.key]) for trial in merged(parts, "human")], len(
+        unknown - frames.keys()
+    )

@@ -1,0 +1,1 @@
+"""Predictions, or models, against people."""

@@ -1,0 +1,1 @@
+"""Gazeformer as published (Mondal et al., CVPR 2023)."""

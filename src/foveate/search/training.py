@@ -1,0 +1,125 @@
+"""From files of people's searches to a saved model."""
+
+import logging
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from foveate import __version__
+from foveate.errors import InputError
+from foveate.files import as_paths, check_output
+from foveate.frames import Size
+from foveate.progress import Track, untracked
+from foveate.search.datasets import Located, trials_with_images
+from foveate.search.model_file import FILE_NAME
+from foveate.search.options import TrainingOptions
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    human: Sequence[str | os.PathLike[str]],
+    images: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    architecture: str = "grounded",
+    validation: Sequence[str | os.PathLike[str]] = (),
+    frame: str | Sequence[int] | None = None,
+    track: Track = untracked,
+    **options: Any,
+) -> dict[str, Any]:
+    """Fit a model to the scanpaths in `human` whose image is in `images`, and save it in `out`.
+
+    `options` are those of `foveate train`: epochs, patience, batch_size, validation_share, seed, variants,
+    width, layers and device. Call it again to resume. Returns how many images, trials and scanpaths it
+    learnt from, with the epochs, the seed and, after validation, the losses.
+    """
+    checked = TrainingOptions.checked(architecture, **options)
+    size = None if frame is None else Size.checked("frame", frame)
+    check_output(Path(out, FILE_NAME))
+    trials, held_out = (
+        trials_with_images(as_paths(files), Path(images), size) for files in (human, validation)
+    )
+    return TrainingRun.plan(trials, held_out, checked).save_to(Path(out), track)
+
+
+def without_images_of(trials: Iterable[Located], others: Iterable[Located]) -> list[Located]:
+    """An image may be searched for several targets and lie in several folders, so its content decides."""
+    taken = {other.checksum for other in others}
+    return [located for located in trials if located.checksum not in taken]
+
+
+def shuffled_images(trials: Iterable[Located], seed: int) -> list[Located]:
+    """One trial for each image, in an order that does not depend on the files'."""
+    by_image = {located.checksum: located for located in trials}
+    return [
+        by_image[key]
+        for key in sorted(by_image, key=lambda key: xxhash.xxh3_64_intdigest(key.encode(), seed))
+    ]
+
+
+@dataclass(frozen=True)
+class TrainingRun:
+    trials: list[Located]
+    validation: list[Located]
+    options: TrainingOptions
+
+    @classmethod
+    def plan(
+        cls, trials: list[Located], validation: list[Located], options: TrainingOptions
+    ) -> "TrainingRun":
+        """Without `validation`, a share of the images is set aside for it."""
+        if not trials:
+            raise InputError("human: no file is given; name at least one")
+        if validation:
+            unseen = without_images_of(validation, trials)
+            if not unseen:
+                raise InputError("validation: all of its images are also trained on; give other images")
+            if shared := len(validation) - len(unseen):
+                log.info("Left out %d validation trials whose image is trained on.", shared)
+            return cls(trials, unseen, replace(options, validation_share=0.0))
+        images = shuffled_images(trials, options.seed)
+        kept = without_images_of(trials, images[: int(len(images) * options.validation_share)])
+        return cls(kept, without_images_of(trials, kept), options)
+
+    @cached_property
+    def identity(self) -> str:
+        """Differs between any two runs whose models may differ."""
+        digest = xxhash.xxh3_64(repr((__version__, self.options, len(self.trials))).encode())
+        for located in (*self.trials, *self.validation):
+            digest.update(repr((located.trial.key, located.trial.scanpaths, located.checksum)).encode())
+        return digest.hexdigest()
+
+    def save_to(self, out: Path, track: Track = untracked) -> dict[str, Any]:
+        from foveate.search.checkpoints import Checkpoint
+        from foveate.search.fitting import fit
+        from foveate.search.gazeformer.learner import GazeformerLearner
+        from foveate.search.grounded.learner import GroundedLearner
+
+        architecture = GroundedLearner if self.options.architecture == "grounded" else GazeformerLearner
+        learner = architecture.prepare(self.trials, self.validation, self.options, track)
+        checkpoint = Checkpoint(out, self.identity)
+        try:
+            fitted = fit(learner, self.options, checkpoint, track)
+        except KeyboardInterrupt:
+            log.info("Interrupted; run the same command again to resume.")
+            raise
+        record = _amounts(self.trials) | fitted.record
+        if self.validation:
+            record["validation"] = _amounts(self.validation)
+        learner.model(fitted.weights, record).save(out)
+        checkpoint.remove()
+        return record
+
+
+def _amounts(trials: Sequence[Located]) -> dict[str, Any]:
+    return {
+        "images": len({located.checksum for located in trials}),
+        "trials": len(trials),
+        "scanpaths": sum(len(located.trial.scanpaths) for located in trials),
+    }
