@@ -38,7 +38,7 @@ def locate_trials(files: Iterable[Path], folder: Path, frame: Size | None) -> tu
 
     def find(trial: HumanTrial, file: Path) -> Size | None:
         beside = [file.parent] if file.suffix.lower() in TABLES else []
-        for place in (*subfolders.get(trial.target, []), folder, *beside):
+        for place in (folder, *subfolders.get(trial.target, []), *beside):
             if os.path.isfile(path := place / trial.image):
                 if checksum_of(paths.setdefault(trial.key, path)) != checksum_of(path):
                     raise InputError(f"{path}: differs from {paths[trial.key]}; give each image its own name")

@@ -72,7 +72,10 @@ class GazeformerLearner:
         self.weights = {name: self._operations.constant(w).requires_grad_() for name, w in initial.items()}
         self._network = Network(design, self.weights, self._operations)
         scanpaths = _count(examples)
-        groups = [{"params": [w], "lr": learning_rate(name, scanpaths)} for name, w in self.weights.items()]
+        groups = [
+            {"params": [w], "lr": learning_rate(name, scanpaths, design.width)}
+            for name, w in self.weights.items()
+        ]
         self.optimiser: torch.optim.Optimizer = torch.optim.AdamW(
             groups, betas=(0.9, 0.98), eps=1e-9, weight_decay=1e-4, fused=True
         )

@@ -15,20 +15,22 @@ RATES = {
     ENCODER: (1e-6, 1e-4),
     TOKEN_HEAD: (1e-6, 3e-3),
     PATCH_HEAD: (1e-4, 1e-3),
-    "generator_t_mu": (2e-6, 3e-3),
+    "generator_t_mu": (2e-6, 3e-2),
     "generator_t_logvar": (2e-6, 1e-4),
-    "generator_x_mu": (1e-4, 3e-3),
-    "generator_y_mu": (1e-4, 3e-3),
+    "generator_x_mu": (1e-4, 3e-2),
+    "generator_y_mu": (1e-4, 3e-2),
     "": (1e-4, 1e-4),
 }
 
 
-def learning_rate(name: str, scanpaths: int) -> float:
+def learning_rate(name: str, scanpaths: int, width: int) -> float:
     """The published rate on the published amount of data. Less data has fewer steps, and fewer epochs
     before it is learnt by heart, so the rates rise with the square of the shortfall.
     """
     published, most = next(rates for start, rates in RATES.items() if name.startswith(start))
-    return min(published * max(PUBLISHED_SCANPATHS / scanpaths, 1) ** 2, most)
+    rate = min(published * max(PUBLISHED_SCANPATHS / scanpaths, 1) ** 2, most)
+    # A step moves a layer's output by its rate times its number of inputs.
+    return rate * Design.width / width
 
 
 def initial_weights(
