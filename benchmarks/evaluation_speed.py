@@ -5,16 +5,14 @@ python benchmarks/evaluation_speed.py DATA      DATA holds present.json and abse
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
-import time
 from itertools import pairwise
 from pathlib import Path
 
 import multimatch_gaze
 import numpy as np
 from sklearn import cluster
+from timing import command_cost, timed
 
 import foveate
 from foveate.frames import Size
@@ -25,15 +23,6 @@ from foveate.search.datasets import read_human_trials
 from foveate.search.evaluation.label_maps import labeller
 
 TRIALS, PEOPLE, FRAME = 600, 10, Size(1680, 1050)
-
-
-def timed(work, repeats=1):
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - start)
-    return np.median(seconds), result
 
 
 def scikit_learn_clusters(people):
@@ -114,10 +103,9 @@ def time_clustering(groups):
 def time_evaluation(cases, note):
     with tempfile.TemporaryDirectory() as folder:
         predictions, human = write_files(cases, Path(folder))
-        command = [sys.executable, "-m", "foveate", "evaluate", predictions, "--human", human, "--json"]
         seconds, _ = timed(lambda: foveate.evaluate(predictions, human=human))
         report(f"`foveate.evaluate`, from files to intervals{note}", seconds)
-        seconds, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True))
+        seconds, _ = command_cost("-m", "foveate", "evaluate", predictions, "--human", human, "--json")
         report(f"the command{note}", seconds)
 
 

@@ -8,10 +8,12 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from gazeformer_cost import GazeformerCost
+from timing import timed
 
 import foveate
 from foveate.progress import untracked
@@ -27,9 +29,8 @@ def medians(tasks):
     seconds = {name: [] for name in tasks}
     for round_number in range(ROUNDS + 1):
         for name, task in tasks.items():
-            start = time.perf_counter()
-            task(round_number)
-            seconds[name].append(time.perf_counter() - start)
+            time.sleep(0.05)  # lets the previous library's threads stop spinning
+            seconds[name].append(timed(partial(task, round_number))[0])
     return {name: np.median(values[1:]) for name, values in seconds.items()}
 
 

@@ -7,7 +7,6 @@ import argparse
 import copy
 import itertools
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,6 +16,7 @@ from pathlib import Path
 import torch
 from gazeformer_cost import GazeformerCost
 from PIL import Image
+from timing import command_cost
 
 import foveate
 
@@ -38,19 +38,11 @@ THINGS = [
 ]
 BASELINE = "Gazeformer, eager float32, 1680x1050 JPEG"
 TABLE_IMAGES, TABLE_TARGETS = 100, 10
-# A child's peak memory starts from its parent's, so a small launcher stands between this process and it.
-LAUNCHER = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024))
-"""
 
 
 class Stopwatch:
     def __init__(self):
-        self.seconds, self.peak_bytes = defaultdict(list), defaultdict(int)
+        self.seconds, self.peak_megabytes = defaultdict(list), defaultdict(int)
 
     def call(self, name, function, *arguments):
         time.sleep(0.05)  # lets the previous library's threads stop spinning
@@ -60,17 +52,16 @@ class Stopwatch:
         return result
 
     def command(self, name, *arguments, per=1):
-        command = [sys.executable, "-c", LAUNCHER, Path(sys.executable).with_name("foveate"), *arguments]
-        seconds, peak = map(float, subprocess.check_output(command).split())
+        seconds, peak = command_cost(Path(sys.executable).with_name("foveate"), *arguments)
         self.seconds[name].append(seconds / per)
-        self.peak_bytes[name] = max(self.peak_bytes[name], peak)
+        self.peak_megabytes[name] = max(self.peak_megabytes[name], peak)
 
     def report(self):
         baseline = statistics.median(self.seconds[BASELINE])
         print("| task | median ms | quartiles | speed-up | peak MB |\n|---|---|---|---|---|")
         for name, seconds in self.seconds.items():
             low, median, high = (value * 1000 for value in statistics.quantiles(seconds, method="inclusive"))
-            peak = f"{self.peak_bytes[name] / 1e6:.0f}" if name in self.peak_bytes else ""
+            peak = f"{self.peak_megabytes[name]:.0f}" if name in self.peak_megabytes else ""
             speed_up = baseline * 1000 / median
             print(f"| {name} | {median:.1f} | {low:.1f} to {high:.1f} | {speed_up:.1f}x | {peak} |")
 

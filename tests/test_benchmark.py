@@ -67,7 +67,7 @@ def test_both_architectures_and_the_baselines_in_one_table(study, tmp_path):
     again = run("benchmark", *options)
     assert "training" not in again.stderr
     assert "centre-prior/samples" in again.stdout
-    assert json.loads((tmp_path / "results.json").read_text()) == results
+    assert json.loads((tmp_path / "absent/scores.json").read_text()) == results["absent"]
 
 
 def test_zerogaze_weights_targets_by_their_test_cases(study, tmp_path):

@@ -69,6 +69,12 @@ def test_a_frame_near_the_published_one_is_the_images_own(read):
     assert trial.scanpaths[0].points.tolist() == [[960, 540], [1300, 800]]
 
 
+def test_a_copy_of_a_file_is_not_counted_twice(read):
+    record = RECORD | {"X": [840, 1300, 1310], "Y": [525, 800, 810], "T": [90, 700, 80]}
+    with pytest.raises(InputError, match="repeats an earlier file"):
+        read([record], [scaled(record, SHRINK)])
+
+
 def others(count, change=lambda record: record):
     return [change(RECORD) | {"name": f"{count}-{number}.jpg"} for number in range(count)]
 
@@ -83,6 +89,7 @@ def others(count, change=lambda record: record):
         ([RECORD, *others(9, lambda r: scaled(r, SHRINK))], "mixes frames"),
         (others(6) + others(3, lambda r: scaled(r, SHRINK, ["bbox"])), "in 3 of 9 trials"),
         ([RECORD, scaled(RECORD, SHRINK, ["bbox"])], "one box for each"),
+        ([scaled(RECORD, 1280 / 1680)] * 10, "its frame may be another"),
         ([scaled(RECORD, 2)], "outside the edges"),
         ([scaled(RECORD, 1 / 1680)], "top-left corner"),
         ([RECORD | {"bbox": [1900, 700, 200, 200]}], "outside the 1680x1050 frame"),
@@ -117,6 +124,7 @@ def test_surplus_durations_are_dropped_from_the_end(read):
     "text",
     [
         TABLE,
+        TABLE.replace("a.jpg,cup,1,", "./a.jpg,cup,1.0,", 1) + ",,1,5,5,99",
         "My study\n\n" + TABLE.replace(",", ";").replace("0.5", "0,5").replace("0.25", "0,25"),
         TABLE.replace("subject", " Participant").replace("cup", "The Cup", 1).replace(",", "\t"),
         "image,target,trial,fixation,x,y,duration_ms\na.jpg,cup,1,10,1300,800.25,700\na.jpg,cup,1,9,840.5,525,90",
@@ -134,6 +142,8 @@ def test_a_table_as_people_save_it(table, text):
         (TABLE.replace("subject", "who"), "add a column subject"),
         (TABLE.replace("1300", '"1,300"'), "line 3: x '1,300': may have a thousands separator"),
         (TABLE.replace("1300", "13px"), "line 3: x '13px': is not a number"),
+        (TABLE.replace("cup,1,13", "cup,,13"), "line 3: subject: is blank"),
+        (TABLE.replace(",y,", ",z,"), "add y to its header"),
         (TABLE.replace("1300", "inf"), "is not a number"),
         (TABLE.replace("1300", ""), "line 3: x '': is empty"),
         (TABLE.replace("700", "-1"), "duration_ms '-1'"),

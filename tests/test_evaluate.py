@@ -154,7 +154,7 @@ def annotations(tmp_path):
 
 
 def test_annotations_are_padded_like_their_image(annotations):
-    [load] = maps_from_annotations([annotations], {"1"}).values()
+    [load] = maps_from_annotations([annotations], {"1.jpg"}).values()
     points = np.array(
         [[135, 500], [145, 500], [840, 525], [1300, 300], [1535, 300], [1545, 300], [9000, 300]]
     )
@@ -164,7 +164,7 @@ def test_annotations_are_padded_like_their_image(annotations):
 @pytest.mark.parametrize("name", ["1.png", "1.npy", "1.jpg.npy.gz"])
 def test_label_maps_and_annotations_agree(score, annotations, tmp_path, name):
     labels, path = (
-        maps_from_annotations([annotations], {"1"})["1"]().astype(np.uint8),
+        maps_from_annotations([annotations], {"1.jpg"})["1.jpg"]().astype(np.uint8),
         tmp_path / "maps" / name,
     )
     path.parent.mkdir()
@@ -187,8 +187,12 @@ def test_label_maps_and_annotations_agree(score, annotations, tmp_path, name):
         ([line([840, 525, 1e9])], {}, "'duration_ms'"),
         ([line(START, target="mug")], {}, "none of its trials has a prediction"),
         ([line(START, image="a/1.jpg"), line(START, image="b/1.jpg")], {}, "cannot tell"),
-        ([line([256, 160, 99])], {}, "frames differ"),
-        ([line(START) | {"width": 512, "height": 320}], {}, "frames differ"),
+        ([line([256, 160, 99])], {}, "begin far from"),
+        ([line(START) | {"width": 512, "height": 320}], {}, "begin far from"),
+        ([line([0.5, 0.5, 99])], {}, "begin far from"),
+        ([line(CUP)], {}, "begin each with the start"),
+        ([line([840, 525, 0.2])], {}, "milliseconds"),
+        ([line(START) | {"condition": "absent"}], {}, "none of its trials"),
         ([line(START)] * 501, {}, "over 1000 predicted"),
         ([line(START)], {"frame": "512x320"}, "its frame is not that"),
         ([line(START)], {"min_people": 3}, "too few people"),
@@ -199,6 +203,33 @@ def test_label_maps_and_annotations_agree(score, annotations, tmp_path, name):
 def test_bad_input_is_refused(score, lines, options, words):
     with pytest.raises(foveate.InputError, match=words):
         score(lines, **options)
+
+
+def test_images_of_one_name_keep_their_own_label_maps(score, tmp_path):
+    people = [record | {"name": f"{room}/1.jpg"} for room in ("hall", "shed") for record in PEOPLE]
+    lines = [line(START, image=f"{room}/1.jpg") for room in ("hall", "shed")]
+    for room, labels in ("hall", np.zeros((5, 8))), ("shed", np.arange(40).reshape(5, 8)):
+        (tmp_path / "maps" / room).mkdir(parents=True)
+        np.save(tmp_path / "maps" / room / "1.npy", labels)
+        result = score(lines, people, labels=tmp_path / "maps")
+        assert (result["human"]["sem_fed"], result["counts"]["human"]["sem_fed"]) == (
+            (0, 1) if room == "hall" else (1, 2)
+        )
+    with pytest.raises(foveate.InputError, match="which is the map"):
+        score([line(START)], labels=tmp_path / "maps")
+
+
+def test_annotations_without_outlines_are_no_labels(score, annotations):
+    content = json.loads(annotations.read_text())
+    content["annotations"] = [entry | {"segmentation": []} for entry in content["annotations"]]
+    annotations.write_text(json.dumps(content))
+    with pytest.raises(foveate.InputError, match="labels for none"):
+        score([line(START)], annotations=[annotations])
+
+
+def test_boxes_that_nobody_reaches_are_not_cut_at(score):
+    with pytest.raises(foveate.InputError, match="reach the target"):
+        score([line(START)], [person(START, LEFT)] * 20, cut_at_target=True)
 
 
 def test_the_command_writes_a_table_json_csv_and_a_plot(score, tmp_path):
@@ -234,8 +265,8 @@ def test_information_is_gained_over_other_images_only():
         assert pick(scores, "conditional_nss conditional_auc") == [0, 0.5]
         return scores["conditional_information_gain"]
 
-    assert gain("aab") == pytest.approx(np.log2(100), abs=0.01)
-    assert gain("abc") < -3
+    assert gain("aab") == pytest.approx(np.log2(1.02), abs=0.001)
+    assert gain("abc") < -0.5
 
 
 def test_the_default_models_density_is_that_of_its_samples(predictor, study):

@@ -77,7 +77,7 @@ def test_a_trained_model_follows_its_own_people(images, tmp_path):
 def test_a_bad_file_leaves_no_model(images, tmp_path):
     human = write(tmp_path / "h.json", [RECORD | {"X": [78, 120], "Y": [78, 128]}])
     result = run("train", "--human", human, "--images", images, "--out", tmp_path / "model")
-    assert_refused(result, "h.json", "its frame is not theirs")
+    assert_refused(result, "h.json", "its frame is not that")
     assert not (tmp_path / "model").exists()
 
 
@@ -107,7 +107,7 @@ def test_a_killed_run_resumes_to_the_same_model(study, tmp_path, architecture):
         next(line for line in process.stderr if line.startswith("Epoch 3 of"))
         process.kill()
     assert not (tmp_path / "killed" / FILE_NAME).exists()
-    assert "Resuming after" in run(*train, tmp_path / "killed").stderr
+    assert "Resuming at" in run(*train, tmp_path / "killed").stderr
     assert (tmp_path / "killed" / FILE_NAME).read_bytes() == (tmp_path / "whole" / FILE_NAME).read_bytes()
     assert [path.name for path in (tmp_path / "killed").iterdir()] == [FILE_NAME]
 

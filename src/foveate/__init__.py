@@ -11,6 +11,11 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
+    from foveate.gaze.fixations import Fixations, detect_fixations
+    from foveate.gaze.reading import read_recording
+    from foveate.gaze.recording import Recording
+    from foveate.gaze.screen import Screen
+    from foveate.gaze.stream import FixationStream
     from foveate.scanpath import Box, Fixation, Scanpath
     from foveate.search.batch import predict_trials
     from foveate.search.evaluation.benchmark import benchmark
@@ -27,17 +32,23 @@ __all__ = [
     "Box",
     "Evaluation",
     "Fixation",
+    "FixationStream",
+    "Fixations",
     "FoveateError",
     "InputError",
     "Prediction",
     "Predictor",
+    "Recording",
     "Scanpath",
+    "Screen",
     "SetupError",
     "benchmark",
+    "detect_fixations",
     "evaluate",
     "import_gazeformer",
     "load_predictor",
     "predict_trials",
+    "read_recording",
     "train",
 ]
 
@@ -48,6 +59,12 @@ _HOMES = {
     "Scanpath": "scanpath",
     "Prediction": "search.prediction",
     "Predictor": "search.predictor",
+    "Fixations": "gaze.fixations",
+    "detect_fixations": "gaze.fixations",
+    "read_recording": "gaze.reading",
+    "Recording": "gaze.recording",
+    "Screen": "gaze.screen",
+    "FixationStream": "gaze.stream",
     "Evaluation": "search.evaluation.report",
     "benchmark": "search.evaluation.benchmark",
     "evaluate": "search.evaluation.evaluate",

@@ -14,13 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from foveate.errors import InputError, excerpt
-from foveate.files import atomic_output, read_text
+from foveate.files import atomic_output, open_input, read_text
 from foveate.scanpath import Floats
 
 MAX_MEGABYTES = 100
 MAX_ROWS = 1_000_000
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50
+TRUE, FALSE = ("1", "1.0", "1,0", "true", "yes"), ("0", "0.0", "0,0", "false", "no")
 FORMULA = ("=", "+", "-", "@", "\t", "\r")
 BLANK = ("", "NA", "N/A", "NAN")
 # With a point or a comma before its last three digits, a number may be written either way.
@@ -37,7 +38,8 @@ class Row(NamedTuple):
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The named columns of each row that is not empty. Other columns are ignored."""
-    text = io.StringIO(read_text(path, MAX_MEGABYTES), newline=None)
+    content = _parquet_as_text(path) if path.suffix.lower() == ".parquet" else read_text(path, MAX_MEGABYTES)
+    text = io.StringIO(content, newline=None)
     header_line, separator, names = _find_header(path, text, required)
     columns = _locate(path, names, [*required, *optional])
     width = max(index for index, name in enumerate(names) if name) + 1
@@ -98,19 +100,38 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
         )
 
 
+def aligned(table: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in table)
+
+
+def _parquet_as_text(path: Path) -> str:
+    import polars as pl
+
+    with open_input(path, MAX_MEGABYTES) as file:
+        try:
+            return pl.read_parquet(file, n_rows=MAX_ROWS + 1).write_csv()
+        except (pl.exceptions.PolarsError, OSError):
+            raise InputError(
+                f"{path}: is damaged, or no Parquet table of numbers and text; save it again"
+            ) from None
+
+
 def _names(cells: Sequence[str]) -> list[str]:
     return [cell.strip().casefold() for cell in cells]
 
 
 def _find_header(path: Path, text: io.StringIO, required: Sequence[str]) -> tuple[int, str, list[str]]:
+    lacking = list(required)
     for number, line in enumerate(islice(text, HEADER_WITHIN), start=1):
         for separator in SEPARATORS:
             shortened = line[: csv.field_size_limit()]
             names = _names(next(csv.reader([shortened], delimiter=separator, skipinitialspace=True)))
-            if set(required) <= set(names):
+            lacking = min(lacking, [name for name in required if name not in names], key=len)
+            if not lacking:
                 return number, separator, names
     raise InputError(
-        f"{path}: no row names the columns {' and '.join(required)}; add the header {','.join(required)}"
+        f"{path}: no row names the columns {', '.join(required)}; add {' and '.join(lacking)} to its header"
     )
 
 

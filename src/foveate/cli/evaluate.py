@@ -66,6 +66,8 @@ def evaluate(
         from foveate.plots import check_figure_path
 
         check_figure_path(plot, inputs)
+        if plot.exists() and any(plot.resolve().is_relative_to(f.resolve()) for f in (labels, images) if f):
+            raise InputError(f"{plot}: lies among the inputs and would be overwritten; choose another name")
     evaluation = library.evaluate(
         predictions,
         human=human,

@@ -133,10 +133,8 @@ def _describe(prediction: "Prediction") -> str:
         for number, (x, y, ms) in enumerate(prediction.typical, 1)
     ]
     if lengths := [len(sample) for sample in prediction.samples]:
-        lines += [
-            "",
-            f"Samples: {len(lengths)}, of {min(lengths)} to {max(lengths)} fixations (--json lists them)",
-        ]
+        span = " to ".join(map(str, sorted({min(lengths), max(lengths)})))
+        lines += ["", f"Samples: {len(lengths)}, of {span} fixations (--json lists them)"]
     for report in prediction.regions:
         when = "" if report.time_ms is None else f", after {report.time_ms:.0f} ms on average"
         lines.append(f"Region {report.box}: looked at in {report.p_fixated:.0%} of searches{when}")

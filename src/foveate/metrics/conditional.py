@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 
 from foveate.frames import Size
-from foveate.metrics.maps import DENSITY_CELLS, Grid, as_density, centre_prior, density_scores
+from foveate.metrics.maps import DENSITY_CELLS, Grid, as_density, centre_prior, density_scores, prior_density
 from foveate.metrics.scoring import Case, Protocol, Scores
 from foveate.metrics.stack import Stack
 from foveate.scanpath import Floats, Scanpath
@@ -60,7 +60,8 @@ class ConditionalScorer:
         frame: Size = self._cases[index].frame
         grid, common = Grid(frame, DENSITY_CELLS, self._degrees), self._prior_grid
         weights = self._all_images - centre_prior(self._fractions[self._images[index]], common)
-        return grid, as_density(weights.clip(min=0)[common.locate(grid.centres / frame * common.frame)])
+        prior = prior_density(weights, common)[common.locate(grid.centres / frame * common.frame)]
+        return grid, prior / prior.sum()
 
 
 def _means(people: Sequence[tuple[Floats, Floats]], grid: Grid, prior: Floats) -> Scores:

@@ -12,6 +12,8 @@ from foveate.scanpath import Floats
 
 MAP_CELLS, DENSITY_CELLS = 128 * 80, 64 * 40
 PRIOR_BLUR_DEGREES = 3.0
+# A prior starts from this many fixations spread evenly, or one from a few images would be easy to beat.
+EVEN_FIXATIONS = 100
 # Every density is mixed with this much of a uniform one, so that no single fixation decides a mean.
 FLOOR = 0.01
 
@@ -85,3 +87,9 @@ def density_scores(densities: Floats, prior: Floats, fixated: NDArray[np.intp]) 
 def centre_prior(fractions: Sequence[Floats], grid: Grid) -> Floats:
     """Where fixations, given as fractions of their frames, fall whatever the image: weights on `grid`."""
     return grid.blur(np.concatenate([np.empty((0, 2)), *fractions]) * grid.frame, PRIOR_BLUR_DEGREES)
+
+
+def prior_density(weights: Floats, grid: Grid) -> Floats:
+    """From the weights of `centre_prior`."""
+    one_fixation = grid.blur(np.array([grid.frame]) / 2, PRIOR_BLUR_DEGREES).sum()
+    return as_density(weights.clip(min=0) + EVEN_FIXATIONS * one_fixation / len(weights))

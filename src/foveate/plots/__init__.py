@@ -4,12 +4,15 @@ from foveate.plots.attention import attention_figure
 from foveate.plots.saving import check_figure_path, save_figure, write_figure
 from foveate.plots.scanpaths import scanpath_figure
 from foveate.plots.scores import scores_figure
+from foveate.plots.traces import Trace, traces_figure
 
 __all__ = [
+    "Trace",
     "attention_figure",
     "check_figure_path",
     "save_figure",
     "scanpath_figure",
     "scores_figure",
+    "traces_figure",
     "write_figure",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 import xxhash
 
 from foveate.frames import Size
-from foveate.metrics.maps import DENSITY_CELLS, Grid, as_density, centre_prior
+from foveate.metrics.maps import DENSITY_CELLS, Grid, centre_prior, prior_density
 from foveate.metrics.scoring import FRAME_DEGREES
 from foveate.scanpath import Floats
 from foveate.search.datasets import Located
@@ -27,7 +27,9 @@ class CentrePrior(Predictor):
 
     def __init__(self, trials: Sequence[Located]) -> None:
         paths = [(path, located.size) for located in trials for path in located.trial.scanpaths]
-        self.density = as_density(centre_prior([path.points[1:] / size for path, size in paths], GRID))
+        self.density = prior_density(
+            centre_prior([path.points[1:] / size for path, size in paths], GRID), GRID
+        )
         self.lengths = np.array([len(path) for path, _ in paths])
         self.durations = np.concatenate([path.durations_ms for path, _ in paths])
         super().__init__(f"centre prior {xxhash.xxh3_64_hexdigest(self.density.tobytes())}")

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import get_args
 
 from foveate import __version__
-from foveate.errors import InputError
+from foveate.errors import InputError, one_of
 from foveate.files import atomic_output, check_json_output
 from foveate.progress import Track, untracked
 from foveate.search.journal import Journal, open_journal
 from foveate.search.models import load_predictor
 from foveate.search.predictor import EncodedImage, Predictor
-from foveate.search.request import Condition, Request, one_of
+from foveate.search.request import Condition, Request
 from foveate.tables import BLANK, Row, read_table
 
 FAILED = "failed"

@@ -82,7 +82,7 @@ class Checkpoint:
         state.best = parts.pop("best", {})
         moments = {int(index): named for index, named in parts.items()}
         optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-        log.info("Resuming after %d epochs and %d batches.", len(state.losses), len(state.batch_losses))
+        log.info("Resuming at epoch %d, batch %d.", len(state.losses) + 1, len(state.batch_losses) + 1)
         return state
 
 

@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 from typing import get_args
 
+from foveate.errors import one_of
 from foveate.search.grounded.model import SHIPPED, GroundedModel
 from foveate.search.model_file import ModelFile
 from foveate.search.options import ARCHITECTURES
 from foveate.search.predictor import Predictor
-from foveate.search.request import Device, one_of
+from foveate.search.request import Device
 
 
 def load_predictor(model: str | os.PathLike[str] | None = None, *, device: Device = "auto") -> Predictor:

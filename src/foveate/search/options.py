@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import get_args
 
-from foveate.errors import InputError, excerpt, require_extra
-from foveate.search.request import MAX_SEED, Device, one_of, whole_number
+from foveate.errors import InputError, excerpt, one_of, require_extra
+from foveate.search.request import MAX_SEED, Device, whole_number
 from foveate.search.runtimes import require_torch_device
 
 ARCHITECTURES = ("grounded", "gazeformer")

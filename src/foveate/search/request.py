@@ -3,17 +3,16 @@
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
-from foveate.errors import InputError, excerpt
+from foveate.errors import InputError, excerpt, one_of
 from foveate.scanpath import Box
 from foveate.search.pictures import Picture
 
 Condition = Literal["auto", "present", "absent"]
 Device = Literal["auto", "cpu", "cuda"]
-Choice = TypeVar("Choice", bound=str)
 
 MAX_SAMPLES = 10_000
 MAX_SEED = 2**64 - 1
@@ -62,13 +61,6 @@ class Request:
         for box in self.regions:
             if not (-box.width < box.x < width and -box.height < box.y < height):
                 raise InputError(f"{picture.label}: region {box} {outside}")
-
-
-def one_of(name: str, value: object, allowed: Sequence[Choice]) -> Choice:
-    for choice in allowed:
-        if str(value).strip().lower() == choice:
-            return choice
-    raise InputError(f"{name} {excerpt(value)}: is not known; use {', '.join(allowed[:-1])} or {allowed[-1]}")
 
 
 def whole_number(name: str, value: int, least: int, most: int) -> int:

@@ -84,6 +84,8 @@ class TrainingRun:
                 log.info("Left out %d validation trials whose image is trained on.", shared)
             return cls(trials, unseen, replace(options, validation_share=0.0))
         images = shuffled_images(trials, options.seed)
+        if 0 < len(images) * options.validation_share < 1:
+            log.info("With so few images, none is set aside for validation.")
         kept = without_images_of(trials, images[: int(len(images) * options.validation_share)])
         return cls(kept, without_images_of(trials, kept), options)
 

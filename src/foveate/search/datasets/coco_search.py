@@ -11,6 +11,7 @@ from foveate.files import read_text
 from foveate.scanpath import Box, Fixation, Scanpath
 from foveate.search.datasets.trial import MAX_DURATION_MS, MAX_FIXATIONS, MAX_PIXELS, HumanTrial
 from foveate.search.targets import normalise_target
+from foveate.tables import FALSE
 
 MAX_MEGABYTES = 500
 
@@ -44,7 +45,9 @@ def read_coco_search(path: Path) -> Iterator[HumanTrial]:
             raise InputError(f"{path}: scanpath {number}: {error}") from None
         present = record.condition == "present"
         box = Box(*record.bbox) if record.bbox and present else None
-        yield HumanTrial(record.name, target, present, box, [scanpath], [record.correct not in (0, "0")])
+        yield HumanTrial(
+            record.name, target, present, box, [scanpath], [str(record.correct).lower() not in FALSE]
+        )
 
 
 def _read_records(path: Path) -> list[_Record]:

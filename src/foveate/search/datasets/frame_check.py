@@ -32,9 +32,11 @@ def settle_frames(
     extents = np.array(frames)[owners].repeat(list(map(len, paths)), axis=0)
     if cause := _misfit(np.concatenate(paths) / extents):
         raise InputError(
-            f"{file}: {cause} of {stated or 'their images'}, so its frame is not "
-            f"{'that' if stated else 'theirs'}; say which it is with --frame WxH"
+            f"{file}: {cause} of {frames[0] if len(set(frames)) == 1 else 'their images'}, so its frame "
+            "is not that; say which it is with --frame WxH"
         )
+    if frame is None and len(set(sizes)) == 1:
+        _refuse_other_centre(file, starts, reaches, sizes[0])
     return list(zip(_settle_boxes(file, trials, frames), frames, strict=True))
 
 
@@ -68,6 +70,18 @@ def _recognise(file: Path, starts: Floats, reaches: Floats, sizes: Floats) -> Si
             log.info("%s: its fixations are in COCO-Search18's %s frame, and are read so.", file, known)
             return known
     return None
+
+
+def _refuse_other_centre(file: Path, starts: Floats, reaches: Floats, size: Size) -> None:
+    """People who start at one place, in the middle of all that they look at, saw a central cross."""
+    cross = np.median(starts, axis=0)
+    together = len(starts) >= 10 and np.median(np.hypot(*(starts - cross).T)) < 0.06 * size.width
+    central = 1.2 * cross[1] < cross[0] < 2 * cross[1] and (reaches <= 2.1 * cross).all(axis=1).mean() > 0.9
+    if together and central and abs(cross[0] / size.width - 0.5) > 0.045 + 0.1 / np.sqrt(len(starts)):
+        raise InputError(
+            f"{file}: its searches start around {cross[0]:.0f},{cross[1]:.0f}, far from the centre of "
+            f"{size}, so its frame may be another; say which with --frame WxH, also if it is {size}"
+        )
 
 
 def _misfit(fractions: Floats) -> str | None:

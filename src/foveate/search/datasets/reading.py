@@ -1,6 +1,8 @@
 """Files of any kind -> trials, each with its frame."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from foveate.search.datasets.fixation_table import read_fixation_table
 from foveate.search.datasets.frame_check import settle_frames
 from foveate.search.datasets.trial import HumanTrial, Key, merged
 
-TABLES = (".csv", ".tsv", ".txt")
+TABLES = (".csv", ".tsv", ".txt", ".parquet")
 
 
 class Framed(NamedTuple):
@@ -44,20 +46,31 @@ def read_framed_trials(
     `frame` is the files', if the user gave it. `lacking` ends the message for a file with no such trial.
     """
     frames: dict[Key, Size] = {}
-    parts, unknown, seen = [], set(), set()
+    parts: dict[Key, list[HumanTrial]] = {}
+    unknown = set()
     for file in files:
         trials = read_human_trials(file)
-        if file.resolve() in seen:
-            raise InputError(f"{file}: is named twice, which would count its people twice; name it once")
-        seen.add(file.resolve())
         sizes = {trial.key: size for trial in trials if (size := image_size(trial, file))}
         if not sizes:
             raise InputError(f"{file}: none of its {lacking}")
         unknown |= {trial.key for trial in trials} - sizes.keys()
         known = [trial for trial in trials if trial.key in sizes]
-        for trial, own in settle_frames(file, known, list(sizes.values()), frame):
-            common = frames.setdefault(trial.key, own)
-            parts.append(trial.mapped(Mapping.fitting(own, common)))
-    return [Framed(trial, frames[trial.key]) for trial in merged(parts, "human")], len(
+        settled = [(replace(trial, frame=None), trial.frame) for trial in known if trial.frame]
+        if unstated := [trial for trial in known if not trial.frame]:
+            settled += settle_frames(file, unstated, [sizes[trial.key] for trial in unstated], frame)
+        for trial, own in settled:
+            part = trial.mapped(Mapping.fitting(own, frames.setdefault(trial.key, own)))
+            if any(_repeats(part, earlier) for earlier in parts.setdefault(trial.key, [])):
+                raise InputError(
+                    f"{file}: repeats an earlier file's searches of {trial.image!r}; give each once"
+                )
+            parts[trial.key].append(part)
+    return [Framed(trial, frames[trial.key]) for trial in merged(chain(*parts.values()), "human")], len(
         unknown - frames.keys()
     )
+
+
+def _repeats(a: HumanTrial, b: HumanTrial) -> bool:
+    """Two people never agree to the millisecond in three durations and to the pixel in their places."""
+    first, second = ({tuple(p.durations_ms): p.points for p in t.scanpaths if len(p) > 2} for t in (a, b))
+    return any(np.allclose(first[key], second[key], atol=1) for key in first.keys() & second.keys())

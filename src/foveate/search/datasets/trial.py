@@ -21,7 +21,10 @@ Key = tuple[str, str, str]
 
 @dataclass(frozen=True)
 class HumanTrial:
-    """One picture and one target, with everybody who searched for it and whether each answered rightly."""
+    """One picture and one target, with everybody who searched for it and whether each answered rightly.
+
+    `frame` is set only if its file states one.
+    """
 
     image: str
     target: str
@@ -29,6 +32,7 @@ class HumanTrial:
     target_box: Box | None
     scanpaths: list[Scanpath] = field(default_factory=list)
     correct: list[bool] = field(default_factory=list)
+    frame: Size | None = None
 
     @property
     def condition(self) -> str:
@@ -58,7 +62,13 @@ def merged(trials: Iterable[HumanTrial], source: Path | str) -> list[HumanTrial]
     joined: dict[Key, HumanTrial] = {}
     for trial in trials:
         key = trial.key
-        whole = joined.setdefault(key, HumanTrial(trial.image, trial.target, trial.present, trial.target_box))
+        whole = joined.setdefault(key, replace(trial, scanpaths=[], correct=[]))
+        if whole.frame != trial.frame:
+            if whole.frame is None or trial.frame is None:
+                raise InputError(
+                    f"{source}: places {trial.image!r} on the screen for only some people; do so for all"
+                )
+            trial = trial.mapped(Mapping.fitting(trial.frame, whole.frame))
         if whole.target_box is None and trial.target_box:
             whole = joined[key] = replace(whole, target_box=trial.target_box)
         elif whole.target_box != trial.target_box and _apart(whole.target_box, trial.target_box):

@@ -8,24 +8,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from foveate.errors import InputError, excerpt
+from foveate.errors import InputError, excerpt, one_of
 from foveate.files import as_paths, atomic_output, check_output
 from foveate.progress import Track, untracked
 from foveate.search.baselines import CentrePrior, TopBox
 from foveate.search.datasets import trials_with_images
 from foveate.search.evaluation.evaluator import Evaluator, Materials, in_file_frame
 from foveate.search.evaluation.options import MAX_SAMPLES, EvaluationOptions
-from foveate.search.evaluation.report import COLUMNS, Evaluation
+from foveate.search.evaluation.report import Evaluation
 from foveate.search.evaluation.settings import SETTINGS, Corpus, Split
 from foveate.search.grounded.detector import CachingDetector
 from foveate.search.model_file import FILE_NAME, ModelFile
 from foveate.search.models import load_predictor
-from foveate.search.options import TrainingOptions
+from foveate.search.options import ARCHITECTURES, TrainingOptions
 from foveate.search.predictor import Predictor
-from foveate.search.request import one_of, whole_number
+from foveate.search.request import whole_number
 from foveate.search.targets import normalise_target
 from foveate.search.training import TrainingRun, without_images_of
-from foveate.tables import write_table
 
 MAX_FOLDS = 100
 GAZEFORMER_ONLY = ("variants", "width", "layers", "device")
@@ -62,7 +61,7 @@ def benchmark(
     contenders = _training_options(architectures, (training or {}) | {"seed": seed})
     whole_number("folds", folds, 2, MAX_FOLDS)
     whole_number("samples", samples, 1, MAX_SAMPLES)
-    check_output(folder / "results.json", as_paths(human))
+    check_output(folder / "models" / FILE_NAME)
     parts = [
         trials_with_images(as_paths(files), Path(images), checked.frame)
         for files in (human, validation, test)
@@ -80,19 +79,17 @@ def benchmark(
         name: [split for split in corpus.splits(SETTINGS[name], wanted) if split.training]
         for name in names or SETTINGS
     }
-    if (empty := [name for name, splits in plans.items() if not splits]) and (
-        names or len(empty) == len(plans)
-    ):
-        setting = SETTINGS[empty[0]]
-        raise InputError(
-            f"setting {empty[0]}: needs target-{setting.tested_on} trials of {checked.min_people} or more "
-            f"people to test on, and target-{setting.trained_on} trials of other images to train on; "
-            "give more data"
+    for name in [name for name, splits in plans.items() if not splits]:
+        setting = SETTINGS[name]
+        needs = (
+            f"setting {name}: needs target-{setting.tested_on} trials of {checked.min_people} or more "
+            f"people to test on, and target-{setting.trained_on} trials of other images to train on"
         )
+        if names or not any(plans.values()):
+            raise InputError(f"{needs}; give more data")
+        log.info("Skipping the %s.", needs)
     runner = _Runner(folder, corpus, materials, contenders, samples, track)
-    results = {name: runner.run(name, splits, wanted) for name, splits in plans.items() if splits}
-    _write(results, folder)
-    return results
+    return {name: runner.run(name, splits, wanted) for name, splits in plans.items() if splits}
 
 
 def _training_options(architectures: Sequence[str], options: dict[str, Any]) -> list[TrainingOptions]:
@@ -134,9 +131,9 @@ class _Runner:
                     prediction = evaluator.predict(predictor, located, f"{model}/", samples, self.corpus.seed)
                     record = prediction.to_dict() | {"image": located.trial.image}
                     lines.setdefault(model, []).append(json.dumps(record))
-        for model, predictions in lines.items():
-            _write_lines(self.out / name / f"{model}.jsonl", predictions)
-        return evaluator.finish(self.track, samples=self.samples, seed=self.corpus.seed, splits=records)
+        result = evaluator.finish(self.track, samples=self.samples, seed=self.corpus.seed, splits=records)
+        _write(result, lines, self.out / name)
+        return result
 
     def _predictors(
         self, setting: str, split: Split, records: dict[str, Any]
@@ -156,14 +153,15 @@ class _Runner:
         yield "centre-prior", CentrePrior(split.training), self.samples
 
 
-def _write(results: dict[str, Evaluation], out: Path) -> None:
-    _write_lines(
-        out / "results.json", [json.dumps({name: result.to_dict() for name, result in results.items()})]
-    )
-    rows = ((name, *row) for name, result in results.items() for row in result.to_rows())
-    write_table(out / "results.csv", ("setting", *COLUMNS), rows)
-    for name, result in results.items():
-        result.plot(out / name / "scores.png")
+def _write(result: Evaluation, predictions: dict[str, list[str]], folder: Path) -> None:
+    _write_lines(folder / "scores.json", [json.dumps(result.to_dict())])
+    result.save_csv(folder / "scores.csv")
+    result.plot(folder / "scores.png")
+    for model, lines in predictions.items():
+        _write_lines(folder / f"{model}.jsonl", lines)
+    for path in folder.glob("*.jsonl"):
+        if path.stem.partition("+")[0] in ARCHITECTURES and path.stem not in predictions:
+            path.unlink()  # an earlier run's, which these scores do not describe
 
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:

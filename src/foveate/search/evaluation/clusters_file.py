@@ -43,13 +43,16 @@ class ClustersFile:
                 raise InputError(f"{path}: {excerpt(key, 80)} is no key for a trial; {FORM}") from None
 
     def get(self, trial: HumanTrial) -> Floats | None:
-        return self._centres.get(trial.key)
+        by_name = trial.image.rpartition("/")[2], trial.target, trial.condition
+        return self._centres.get(trial.key, self._centres.get(by_name))
 
     def check_frames(self, trials: Sequence[tuple[HumanTrial, Size]]) -> None:
         gaps = []
         for trial, frame in trials:
+            if (centres := self.get(trial)) is None:
+                continue
             starts = np.array([path[0][:2] for path in trial.scanpaths])
-            gaps.append(np.sqrt(squared_distances(starts, self._centres[trial.key]).min()) / frame.width)
+            gaps.append(np.sqrt(squared_distances(starts, centres).min()) / frame.width)
         if (gap := np.median(gaps)) > FAR:
             raise InputError(
                 f"{self._path}: its centres lie {gap:.0%} of the frame's width from where people start; "

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from foveate.errors import InputError
+from foveate.errors import InputError, excerpt
 from foveate.files import read_text
 from foveate.search.evaluation.label_maps import UNLABELLED, LabelMap, image_stem
 
@@ -45,29 +45,39 @@ class _Segment(NamedTuple):
     annotation: _Annotation
 
 
-def maps_from_annotations(files: Sequence[Path], stems: Collection[str]) -> dict[str, Callable[[], LabelMap]]:
-    """For those of the images `stems` that the files describe, at the images' own size."""
+def maps_from_annotations(
+    files: Sequence[Path], images: Collection[str]
+) -> dict[str, Callable[[], LabelMap]]:
+    """For each image in which the files outline something, at the image's own size."""
+    names: dict[str, str] = {}
+    for image in sorted(images):
+        if (other := names.setdefault(image_stem(image), image)) != image:
+            raise InputError(
+                f"{files[0]}: cannot tell {image!r} from {other!r}; give them different file names"
+            )
     segments: dict[str, list[_Segment]] = {}
-    images: dict[str, _Image] = {}
     for file in files:
         try:
-            wanted, annotations = _read(file, stems)
-            for image in wanted.values():
-                images.setdefault(image_stem(image.file_name), image)
-            for annotation in annotations:
-                if owner := wanted.get(annotation["image_id"]):
-                    segment = _Segment(file, owner, _Annotation.model_validate(annotation))
-                    segments.setdefault(image_stem(owner.file_name), []).append(segment)
+            wanted, entries = _read(file, names)
+            for entry in entries:
+                if (owner := wanted.get(str(entry["image_id"]))) and entry.get("segmentation"):
+                    segment = _Segment(file, owner, _Annotation.model_validate(entry))
+                    segments.setdefault(names[image_stem(owner.file_name)], []).append(segment)
         except InputError:
             raise
-        except (ValidationError, ValueError, KeyError, TypeError, RecursionError):
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            cause = (
+                f"an entry is wrong at {error.errors()[0]['loc'][:1]}"
+                if isinstance(error, ValidationError)
+                else excerpt(error, 90)
+            )
             raise InputError(
-                f"{file}: is damaged, or not in COCO's form; give its instances_*.json and stuff_*.json"
+                f"{file}: is not in COCO's form ({cause}); give its instances_*.json and stuff_*.json"
             ) from None
-    return {stem: partial(_paint, image, segments.get(stem, [])) for stem, image in images.items()}
+    return {image: partial(_paint, found[0].image, found) for image, found in segments.items()}
 
 
-def _read(file: Path, stems: Collection[str]) -> tuple[dict[int | str, _Image], list[Any]]:
+def _read(file: Path, stems: Collection[str]) -> tuple[dict[str, _Image], list[Any]]:
     unwanted = set()
 
     def keep_wanted(entry: dict[str, Any]) -> dict[str, Any] | None:
@@ -79,7 +89,7 @@ def _read(file: Path, stems: Collection[str]) -> tuple[dict[int | str, _Image], 
 
     content = json.loads(read_text(file, MAX_MEGABYTES), object_hook=keep_wanted)
     images = map(_Image.model_validate, filter(None, content["images"]))
-    return {image.id: image for image in images}, list(filter(None, content["annotations"]))
+    return {str(image.id): image for image in images}, list(filter(None, content["annotations"]))
 
 
 def _paint(image: _Image, segments: list[_Segment]) -> LabelMap:

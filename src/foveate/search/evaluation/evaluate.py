@@ -80,7 +80,7 @@ def _from_file(
     if file is None:
         return evaluator.finish(track)
     predicted = [(trial, frame, file.rows_for(trial, frame)) for trial, frame in evaluator.trials]
-    file.check_frames(predicted)
+    file.check(predicted)
     for trial, _, rows in predicted:
         evaluator.add(trial.key, rows)
     return evaluator.finish(track, predictions_without_people=file.unused, failed_predictions=file.failed)

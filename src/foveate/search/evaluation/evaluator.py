@@ -1,5 +1,6 @@
 """Which trials are scored, with what, and the collecting of predictions for them."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -19,7 +20,7 @@ from foveate.search.datasets import HumanTrial, Located
 from foveate.search.datasets.reading import Framed
 from foveate.search.datasets.trial import Key
 from foveate.search.evaluation.clusters_file import ClustersFile
-from foveate.search.evaluation.label_maps import LabelMap, image_stem, labeller, maps_in_folder
+from foveate.search.evaluation.label_maps import LabelMap, labeller, maps_in_folder
 from foveate.search.evaluation.options import MAX_PEOPLE, MAX_SAMPLES, MAX_TRIAL_FIXATIONS, EvaluationOptions
 from foveate.search.evaluation.report import Evaluation
 from foveate.search.prediction import Prediction
@@ -28,6 +29,8 @@ from foveate.search.predictor import Predictor
 # People who start this far from the centre, as a share of the width, were not looking at a central cross.
 OFF_CENTRE = 0.13
 
+log = logging.getLogger(__name__)
+
 
 class Materials:
     """The clusters and the label maps of some trials, read once."""
@@ -35,18 +38,18 @@ class Materials:
     def __init__(self, options: EvaluationOptions, trials: Iterable[HumanTrial]) -> None:
         self.options = options
         self.clusters = ClustersFile(options.clusters) if options.clusters else None
-        stems = {image_stem(trial.image) for trial in trials}
+        images = {trial.image for trial in trials}
         self.maps: Mapping[str, Callable[[], LabelMap]] = {}
         if options.labels:
-            self.maps = maps_in_folder(options.labels)
+            self.maps = maps_in_folder(options.labels, images)
         elif options.annotations:
             from foveate.search.evaluation.coco_annotations import maps_from_annotations
 
-            self.maps = maps_from_annotations(options.annotations, stems)
-        if (options.labels or options.annotations) and stems.isdisjoint(self.maps):
+            self.maps = maps_from_annotations(options.annotations, images)
+        if (options.labels or options.annotations) and not self.maps:
             raise InputError(
                 f"{options.labels or options.annotations[0]}: has labels for none of the images; check the "
-                "names (a map is <image>.png, .npy or .npy.gz)"
+                "names (a map is <image>.png, .npy or .npy.gz, and annotations need outlines)"
             )
 
     def counted(self, trial: HumanTrial) -> HumanTrial:
@@ -81,6 +84,7 @@ class Evaluator:
             raise InputError(
                 f"human: no trial is left to score, as {_EXPLAINED[Counter(reasons).most_common()[0][0]]}"
             )
+        _check_boxes(self.trials, self._options.protocol.cut_at_target)
         if materials.clusters:
             materials.clusters.check_frames(self.trials)
         self._index = {trial.key: index for index, (trial, _) in enumerate(self.trials)}
@@ -155,6 +159,15 @@ def in_file_frame(located: Located) -> Framed:
     return Framed(located.trial.mapped(frames.Mapping.fitting(located.size, located.frame)), located.frame)
 
 
+def _check_boxes(trials: Sequence[Framed], cut_at_target: bool) -> None:
+    hits = [p.first_inside(t.target_box) is not None for t, _ in trials if t.target_box for p in t.scanpaths]
+    if len(hits) >= 20 and (share := np.mean(hits)) < 0.2:
+        doubt = f"only {share:.0%} of its people reach the target's box, so the boxes may be in another frame"
+        if cut_at_target:
+            raise InputError(f"human: {doubt}; correct them, or leave out --cut-at-target")
+        log.warning("human: %s; the tfp scores depend on them.", doubt)
+
+
 def _case(
     trial: HumanTrial, frame: frames.Size, rows: Mapping[str, Sequence[Scanpath]], materials: Materials
 ) -> Case:
@@ -163,7 +176,7 @@ def _case(
             f"{trial.image}: is over the limit of {MAX_PEOPLE} people or {MAX_TRIAL_FIXATIONS} fixations "
             "for one target; score fewer at a time"
         )
-    load = materials.maps.get(image_stem(trial.image))
+    load = materials.maps.get(trial.image)
     centres = materials.clusters.get(trial) if materials.clusters else None
     return Case(
         frame, trial.target_box, trial.scanpaths, rows, centres, labeller(load, frame) if load else None

@@ -1,7 +1,9 @@
 """What lies under each fixation, for SemSS and SemFED."""
 
 import gzip
-from collections.abc import Callable
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, cast
 
@@ -14,10 +16,11 @@ from foveate.files import open_input
 from foveate.frames import Mapping, Size
 from foveate.metrics.scoring import Labeller
 from foveate.scanpath import Floats
+from foveate.search.cache import checksum
 from foveate.search.pictures import MAX_MEGABYTES, MAX_PIXELS, opened
 
 UNLABELLED = 0
-SUFFIXES = (".png", ".npy", ".npy.gz")
+MAP_NAME = re.compile(r"(.+?)(\.jpe?g|\.png)?\.(png|npy|npy\.gz)", re.IGNORECASE)
 
 LabelMap = NDArray[Any]
 
@@ -49,16 +52,24 @@ def labeller(load: Callable[[], LabelMap], frame: Size) -> Labeller:
     return label
 
 
-def maps_in_folder(folder: Path) -> dict[str, Callable[[], LabelMap]]:
-    """By image stem."""
+def maps_in_folder(folder: Path, images: Collection[str]) -> dict[str, Callable[[], LabelMap]]:
+    """For each image that has one. Where names recur, the folders must agree too."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder; give the folder that holds the label maps")
-    return {
-        image_stem(path.name[: -len(suffix)].removesuffix(".jpg") + ".x"): _loader(path)
-        for path in sorted(folder.rglob("*"))
-        for suffix in SUFFIXES
-        if path.name.lower().endswith(suffix)
-    }
+    files: dict[str, list[Path]] = {}
+    for path in sorted(folder.rglob("*")):
+        if match := MAP_NAME.fullmatch(path.name):
+            files.setdefault(image_stem(f"{match[1]}.png"), []).append(path)
+    namesakes, maps = Counter(map(image_stem, images)), {}
+    for image in images:
+        found = files.get(image_stem(image), [])
+        beside = [path for path in found if path.parent.name == PurePosixPath(image).parent.name]
+        found = beside or (found if namesakes[image_stem(image)] == 1 else [])
+        if len(found) > 1 and len(set(map(checksum, found))) > 1:
+            raise InputError(f"{found[0]}: or {found[1]}, which is the map of {image!r}? Remove the other")
+        if found:
+            maps[image] = _loader(found[0])
+    return maps
 
 
 def _loader(path: Path) -> Callable[[], LabelMap]:

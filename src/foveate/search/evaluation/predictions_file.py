@@ -1,5 +1,6 @@
 """Any model's predictions, as the JSON lines that `foveate predict` writes."""
 
+import logging
 import math
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -12,16 +13,20 @@ from typing_extensions import TypedDict
 from foveate.errors import InputError, excerpt
 from foveate.files import read_text
 from foveate.frames import MAX_SIDE, Mapping, Size
+from foveate.metrics.strings import squared_distances
 from foveate.scanpath import Fixation, Scanpath
 from foveate.search.datasets import HumanTrial
 from foveate.search.datasets.coco_search import Duration, Pixel
-from foveate.search.datasets.frame_check import CORNER
 from foveate.search.datasets.trial import MAX_FIXATIONS
 from foveate.search.targets import normalise_target
 
 MAX_MEGABYTES = 1000
+# Of the frame's width: about six degrees.
+ASTRAY = 0.12
 ROWS = ("typical", "samples")
 FORM = 'give one JSON object a line, with "image", "target", "width", "height" and "typical" or "samples"'
+
+log = logging.getLogger(__name__)
 
 
 @with_config(ConfigDict(allow_inf_nan=False))
@@ -42,7 +47,8 @@ class _Record(TypedDict):
     height: NotRequired[_Side]
     typical: NotRequired[_Path | None]
     samples: NotRequired[list[_Path] | None]
-    error: NotRequired[str]
+    condition: NotRequired[str | None]
+    error: NotRequired[str | None]
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,7 @@ class Line:
     """Without a `size`, its coordinates are in the people's frame."""
 
     image: tuple[str, ...]
+    condition: str
     size: Size | None
     rows: dict[str, list[Scanpath]]
 
@@ -84,6 +91,7 @@ class PredictionsFile:
             line
             for line in self._lines.get((parts[-1], trial.target), [])
             if all(a == b for a, b in zip(line.image[::-1], parts[::-1], strict=False))
+            and line.condition != ("absent" if trial.present else "present")
         ]
         exact = [line for line in lines if line.image == parts]
         lines = exact or lines
@@ -105,26 +113,39 @@ class PredictionsFile:
                 rows[name] += map(mapping.scanpath, scanpaths)
         return rows
 
-    def check_frames(self, trials: list[tuple[HumanTrial, Size, dict[str, list[Scanpath]]]]) -> None:
-        """Searches begin where people's do, which shows up a width and height that are not the true ones."""
-        starts, people = [], []
+    def check(self, trials: list[tuple[HumanTrial, Size, dict[str, list[Scanpath]]]]) -> None:
+        """Searches begin where people's do. That shows up a wrong frame, swapped axes or no start."""
+        astray = []
         for trial, frame, rows in trials:
-            starts += [np.divide(paths[0][0][:2], frame) for paths in rows.values() if paths]
-            people.append(np.divide(trial.scanpaths[0][0][:2], frame))
-        start, usual = np.median(starts, axis=0), np.median(people, axis=0)
-        shrunk = (start < CORNER).all() and np.allclose(
-            start, usual * start[0] / usual[0].clip(1e-6), atol=0.03
-        )
-        if (shrunk and (usual > CORNER).all() and start.min() > 0.05) or (
-            (start > 1).any() and (usual < 1).all()
-        ):
+            known = np.array([np.divide(frame, 2), *(path[0][:2] for path in trial.scanpaths)])
+            starts = np.array([path[0][:2] for paths in rows.values() for path in paths])
+            if np.median(np.sqrt(squared_distances(starts, known).min(axis=1))) > ASTRAY * frame.width:
+                astray.append(trial.image)
+        if len(astray) > 0.1 * len(trials):
             raise InputError(
-                f"{self.path}: its scanpaths start at {start[0]:.0%} of the frame's width and people's at "
-                f"{usual[0]:.0%}, so their frames differ; give each line its true width and height"
+                f"{self.path}: in {len(astray)} of {len(trials)} trials, such as {astray[0]!r}, its "
+                "scanpaths begin far from the centre and from people's; begin each with the start fixation, "
+                "in pixels of its line's width and height"
+            )
+        durations = np.concatenate(
+            [paths[0].durations_ms for *_, rows in trials for paths in rows.values() if paths]
+        )
+        if (durations[durations < 5] % 1 > 0).sum() > len(durations) / 2:
+            raise InputError(
+                f"{self.path}: its durations are under 5, which no fixation lasts; give milliseconds"
+            )
+        shapes = (
+            (line.size, frame) for trial, frame, _ in trials for line in self.lines_for(trial) if line.size
+        )
+        if any(
+            abs(size.width * frame.height / (size.height * frame.width) - 1) > 0.01 for size, frame in shapes
+        ):
+            log.info(
+                "%s: its images differ in shape from the frame, and are taken as padded to it.", self.path
             )
 
     def _add(self, record: _Record) -> None:
-        if "error" in record:
+        if record.get("error"):
             self.failed += 1
             return
         typical = record.get("typical")
@@ -132,7 +153,12 @@ class PredictionsFile:
         if not any(paths.values()) or ("width" in record) != ("height" in record):
             raise InputError(f"lacks its scanpaths, or half of its size; {FORM}")
         size = Size(record["width"], record["height"]) if "width" in record else None
-        line = Line(_parts(record["image"]), size, {name: list(map(_scanpath, paths[name])) for name in ROWS})
+        line = Line(
+            _parts(record["image"]),
+            (record.get("condition") or "").strip().lower(),
+            size,
+            {name: list(map(_scanpath, paths[name])) for name in ROWS},
+        )
         self._lines.setdefault((line.image[-1], normalise_target(record["target"])), []).append(line)
 
 

@@ -1,10 +1,12 @@
 """An evaluation's record -> tables for people."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-HEADLINES = ("ss", "fed", "mm_padded", "nss")
+from foveate.tables import aligned
+
+HEADLINES = ("ss", "fed", "mm", "nss")
 REASONS = {
     "no_prediction": "without a prediction",
     "no_image": "without an image",
@@ -18,7 +20,9 @@ UNUSED = {"predictions_without_people": "match no trial", "failed_predictions": 
 LINE = 110
 LEGEND = (
     "Means per trial, then over trials, with 95% bootstrap intervals over images. n= marks a score that "
-    "only some trials allow, and - one that none does. mm leaves out pairs with a single fixation; "
+    "only some trials allow, and - one that none does. mm leaves out pairs with a single fixation."
+)
+FURTHER_LEGEND = (
     "mm_padded fills scanpaths up to three fixations, as Gazeformer's tables do. tfp_k: the target is "
     "fixated within k saccades."
 )
@@ -38,7 +42,9 @@ def describe(record: Record) -> str:
                 tables[-1].append(
                     [name, str(group["trials"]["kept"]), *(_cell(group, row, "ss") for row in rows)]
                 )
-    return "\n\n".join([_head(record), *map(_aligned, tables), textwrap.fill(LEGEND, LINE)])
+    return "\n\n".join(
+        [_head(record), *map(aligned, tables), textwrap.fill(f"{LEGEND} {FURTHER_LEGEND}", LINE)]
+    )
 
 
 def describe_briefly(records: Mapping[str, Record]) -> str:
@@ -46,7 +52,7 @@ def describe_briefly(records: Mapping[str, Record]) -> str:
     parts = []
     for name, record in records.items():
         lines = ([row, *(_cell(record, row, metric) for metric in HEADLINES)] for row in record["counts"])
-        parts += [f"{name}\n{_head(record)}", _aligned([["", *HEADLINES], *lines])]
+        parts += [f"{name}\n{_head(record)}", aligned([["", *HEADLINES], *lines])]
     return "\n\n".join([*parts, textwrap.fill(LEGEND, LINE)])
 
 
@@ -67,7 +73,7 @@ def _head(record: Record) -> str:
     dropped = ", ".join(f"{count} {REASONS[reason]}" for reason, count in trials["dropped"].items())
     head = [
         f"Protocol: {protocol_line(record)}",
-        f"Kept: {trials['scanpaths']} people's scanpaths on {trials['images']} images.",
+        f"Kept: people's scanpaths {trials['scanpaths']}, images {trials['images']}.",
         f"Trials dropped: {dropped or 'none'}.",
         *(
             f"Lines of predictions that {what}: {protocol[key]}."
@@ -93,8 +99,3 @@ def _cell(record: Record, row: str, metric: str) -> str:
         text += " ({:.{digits}f} to {:.{digits}f})".format(*interval, digits=digits)
     count = record["counts"][row][metric]
     return text if count == record["trials"]["kept"] else f"{text} n={count}"
-
-
-def _aligned(table: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in table)

@@ -1,0 +1,1 @@
+"""A tracker's file -> a recording -> fixations."""

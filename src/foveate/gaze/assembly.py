@@ -1,0 +1,252 @@
+"""Blocks of samples in a tracker's own units -> trials in pixels and milliseconds."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from foveate.errors import InputError, excerpt, one_of
+from foveate.gaze.clock import (
+    MAX_STEP_BACK_MS,
+    MAX_TIME_MS,
+    MS_PER_UNIT,
+    fitting_unit,
+    from_start,
+    usual_interval,
+)
+from foveate.gaze.recording import Recording, Trial
+from foveate.gaze.screen import Screen
+from foveate.gaze.sources import LINE
+from foveate.scanpath import Box, Floats
+
+MAX_TRIALS, MAX_SAMPLES, MAX_PIXELS = 50_000, 200_000_000, 1e6
+HELD_AT_ONCE = 100_000
+ORIGINS = ("top-left", "bottom-left", "centre")
+MAPPED = (
+    "time",
+    "x",
+    "y",
+    "left_x",
+    "left_y",
+    "right_x",
+    "right_y",
+    "valid",
+    "scroll_x",
+    "scroll_y",
+    "trial",
+)
+SERIES = ("time", "x", "y", "scroll_x", "scroll_y")
+
+
+class ReadOptions(NamedTuple):
+    screen: Screen
+    columns: dict[str, str]
+    time_unit: str | None
+    origin: str | None
+
+    @classmethod
+    def checked(
+        cls,
+        screen: str | Sequence[int] | None,
+        screen_cm: str | Sequence[float] | None,
+        distance_cm: float | str | None,
+        columns: Mapping[str, str] | None,
+        time_unit: str | None,
+        origin: str | None,
+    ) -> "ReadOptions":
+        mapped = {("time" if key == "time_ms" else key): name for key, name in (columns or {}).items()}
+        unit = time_unit or ("ms" if "time_ms" in (columns or {}) else None)
+        return cls(
+            Screen.checked(screen, screen_cm, distance_cm),
+            {one_of("column", key, MAPPED): name for key, name in mapped.items()},
+            unit
+            and one_of("time unit", unit.replace("\u00b5", "u").replace("\u03bc", "u"), list(MS_PER_UNIT)),
+            origin and one_of("origin", origin.lower().replace("center", "centre"), ORIGINS),
+        )
+
+
+@dataclass
+class Draft:
+    """A trial while it is read. A format says what it knows of it."""
+
+    name: str | None = None
+    screen: Screen = field(default_factory=Screen)
+    participant: str | None = None
+    stimulus: str | None = None
+    stimulus_box: Box | None = None
+    calibration: bool = False
+    # These grow in place, where joining blocks would hold every sample twice.
+    series: dict[str, "array[float]"] = field(default_factory=dict)
+    latest: float = -np.inf
+    # The longest step back in time, and its line.
+    back: tuple[float, int] = (0, 0)
+
+    def extend(self, block: pl.DataFrame) -> None:
+        earlier = len(self.series.get("time", ()))
+        for name in SERIES:
+            if name in block.columns and (name in self.series or block[name].count() or name in ("x", "y")):
+                if name not in self.series:
+                    self.series[name] = array("d", [np.nan]) * earlier
+                self.series[name].frombytes(block[name].to_numpy().tobytes())
+        times = block["time"].to_numpy()
+        reached = np.maximum(np.maximum.accumulate(times), self.latest)
+        self.latest, worst = reached[-1], int((reached - times).argmax())
+        if reached[worst] - times[worst] > self.back[0]:
+            self.back = reached[worst] - times[worst], block[LINE][worst]
+
+
+class Assembly:
+    """A format sets the units, and adds blocks with the columns `LINE` and `SERIES` (scroll is optional).
+
+    `time_unit` and `normalised` (0 to 1 across the screen) are inferred where they stay None, with a note.
+    """
+
+    def __init__(self, path: Path | None, options: ReadOptions) -> None:
+        self.label, self.options, self._path = str(path or "frame"), options, path
+        self.time_unit: str | None = None
+        self.normalised: bool | None = False
+        self.origin = "top-left"
+        self.notes: list[str] = []
+        self.drafts: list[Draft] = []
+        self._key: object = None
+        self._samples = 0
+
+    def begin(self, draft: Draft) -> None:
+        if len(self.drafts) == MAX_TRIALS:
+            raise InputError(f"{self.label}: has over {MAX_TRIALS:,} trials; keep each trial's rows together")
+        self.drafts.append(draft)
+
+    def add(self, block: pl.DataFrame) -> None:
+        """To the last trial."""
+        if block["time"].null_count():
+            untimed = block.filter(pl.col("time").is_null(), pl.col("x").is_not_null())
+            if len(untimed):
+                raise InputError(f"{self.label}: line {untimed[LINE][0]}: has gaze but no time; give it one")
+            block = block.drop_nulls("time")
+        self._samples += len(block)
+        if self._samples > MAX_SAMPLES:
+            raise InputError(f"{self.label}: has over {MAX_SAMPLES:,} samples; split it")
+        if len(block):
+            self.drafts[-1].extend(block)
+
+    def add_runs(
+        self, block: pl.DataFrame, keys: Sequence[str], describe: Callable[[dict[str, Any]], Draft]
+    ) -> None:
+        """A trial for each run of rows that agree in `keys`. `describe` is given its first row."""
+        block = block.filter(pl.col("time").is_not_null() | pl.col("x").is_not_null())
+        block = block.with_columns(pl.col(keys).cast(pl.String).str.strip_chars().replace("", None))
+        changes = pl.any_horizontal(
+            pl.col(keys).ne_missing(pl.col(keys).shift()), pl.int_range(pl.len()) == 0
+        )
+        starts = block.select(changes.arg_true()).to_series().to_list()
+        for start, end in zip(starts, [*starts[1:], len(block)], strict=False):
+            row = block.row(start, named=True)
+            if (key := [row[name] for name in keys]) != self._key:
+                self._key = key
+                self.begin(describe(row))
+            self.add(block[start:end])
+
+    def finish(self, kind: str) -> Recording:
+        drafts = [draft for draft in self.drafts if draft.series]
+        if not drafts:
+            raise InputError(f"{self.label}: has no gaze samples; export the raw samples, not only events")
+        series: list[dict[str, Floats]] = [
+            {name: np.frombuffer(numbers) for name, numbers in draft.series.items()} for draft in drafts
+        ]
+        ms_per_unit = self._ms_per_unit(max((each["time"] for each in series), key=len))
+        if self.normalised is None:
+            self.normalised = self._looks_normalised(series)
+        seen: Counter[str] = Counter()
+        trials = []
+        for number, (draft, samples) in enumerate(zip(drafts, series, strict=True), start=1):
+            name = base = draft.name or str(number)
+            while name in seen:
+                seen[base] += 1
+                name = f"{base} ({seen[base]})"
+            seen[name] = 1
+            trials.append(self._trial(name, draft, samples, ms_per_unit))
+        return Recording(kind, trials, self.label if self._path else None, self.notes)
+
+    def _ms_per_unit(self, times: Floats) -> float:
+        unit, interval = self.options.time_unit or self.time_unit, usual_interval(times)
+        if interval is None:
+            if len(times) > 10:
+                raise InputError(
+                    f"{self.label}: its time never advances; save the timestamps with all their digits"
+                )
+            return MS_PER_UNIT[unit or "ms"]
+        fitting = fitting_unit(interval)
+        if unit is None and fitting:
+            self.notes.append(
+                f"The file does not give the unit of time. Only {fitting} fits a tracker's rate."
+            )
+            return MS_PER_UNIT[fitting]
+        if unit is None or not 0.04 <= interval * MS_PER_UNIT[unit] <= 4000:
+            raise InputError(
+                f"{self.label}: its samples are {interval:g} {unit or 'units'} apart, which fits no "
+                f"tracker; give --time-unit {fitting or 's, ms, us or ns'}"
+            )
+        return MS_PER_UNIT[unit]
+
+    def _looks_normalised(self, series: list[dict[str, Floats]]) -> bool:
+        values = np.concatenate(
+            [each[axis][:: len(each[axis]) // 1000 + 1] for each in series for axis in "xy"]
+        )
+        values = values[~np.isnan(values)]
+        if normalised := bool((values % 1).any() and (abs(values - 0.5) < 1.5).mean() > 0.9):
+            self.notes.append("Gaze lies between 0 and 1, and is read as fractions of the screen.")
+        return normalised
+
+    def _trial(self, name: str, draft: Draft, samples: dict[str, Floats], ms_per_unit: float) -> Trial:
+        back_ms, line = draft.back[0] * ms_per_unit, draft.back[1]
+        if back_ms:
+            where = f"line {line}: time runs backwards by {back_ms:g} ms in trial {excerpt(name)}"
+            if back_ms > MAX_STEP_BACK_MS:
+                raise InputError(
+                    f"{self.label}: {where}; sort the rows, or tell trials apart by a column trial"
+                )
+            self.notes.append(f"At {where}. Samples that come late are left out of detection.")
+        time_ms = from_start(samples["time"], samples["time"][0], ms_per_unit, out=samples["time"])
+        if time_ms.max() > MAX_TIME_MS:
+            raise InputError(f"{self.label}: trial {excerpt(name)} lasts over a year; check its timestamps")
+        screen = self.options.screen.over(draft.screen)
+        x, y = self._in_pixels(samples["x"], samples["y"], screen)
+        scrolls = [_held(samples.get(name)) for name in SERIES[3:]]
+        described = draft.participant, draft.stimulus, draft.stimulus_box, draft.calibration
+        return Trial(name, time_ms, x, y, scrolls[0], scrolls[1], screen, *described)
+
+    def _in_pixels(self, x: Floats, y: Floats, screen: Screen) -> tuple[Floats, Floats]:
+        origin = self.options.origin or self.origin
+        if self.normalised or origin != "top-left":
+            if screen.pixels is None:
+                how = "runs from 0 to 1" if self.normalised else f"is counted from the {origin}"
+                raise InputError(
+                    f"{self.label}: its gaze {how}, and it does not give the screen's size in pixels; "
+                    "add it, as in --screen 1920x1080"
+                )
+            width, height = screen.pixels
+            if self.normalised:
+                x *= width
+                y *= height
+            if origin == "centre":
+                x += width / 2
+            if origin != "top-left":
+                np.subtract(height / 2 if origin == "centre" else height, y, out=y)
+        # Some trackers write a huge number for no gaze.
+        lost = ~((x < MAX_PIXELS) & (x > -MAX_PIXELS) & (y < MAX_PIXELS) & (y > -MAX_PIXELS))
+        x[lost] = y[lost] = np.nan
+        return x, y
+
+
+def _held(scroll: Floats | None) -> Floats | None:
+    """Logs often give the scroll only when it changes."""
+    if scroll is not None and np.isnan(scroll).any():
+        for start in range(0, len(scroll), HELD_AT_ONCE):
+            part = scroll[max(start - 1, 0) : start + HELD_AT_ONCE]
+            part[:] = pl.Series(part, nan_to_null=True).fill_null(strategy="forward").fill_null(0).to_numpy()
+    return scroll

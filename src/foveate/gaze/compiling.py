@@ -1,0 +1,12 @@
+"""Loops over samples are compiled by Numba, once per machine."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    return cast("Function", numba.njit(function, cache=True, nogil=True, error_model="numpy"))

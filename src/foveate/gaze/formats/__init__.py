@@ -1,0 +1,1 @@
+"""One file for each maker of trackers. Each knows its own columns, units and marks of loss."""

@@ -1,0 +1,116 @@
+"""jsPsych's data with the WebGazer extension, as CSV or JSON: a row per trial, with its samples in a cell."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Annotated, Any
+
+import polars as pl
+from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+from foveate.errors import InputError
+from foveate.files import read_text
+from foveate.gaze.assembly import Assembly, Draft, ReadOptions
+from foveate.gaze.formats.eyes import Gaze
+from foveate.gaze.screen import Screen
+from foveate.gaze.sources import LINE, MISSING, Table, TextFile
+from foveate.scanpath import Box
+
+MAX_MEGABYTES = 500
+LONGEST_NAME = 200
+
+
+def _unpacked(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    return None if cell.strip().upper() in (*MISSING, '"') else json.loads(cell)
+
+
+class _Sample(TypedDict):
+    t: float
+    x: float | None
+    y: float | None
+
+
+class _Target(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class _Row(BaseModel):
+    trial_index: Any = None
+    trial_type: Any = None
+    stimulus: Any = None
+    width: Any = None
+    height: Any = None
+    webgazer_data: Annotated[list[_Sample] | None, BeforeValidator(_unpacked)] = None
+    webgazer_targets: Annotated[Any, BeforeValidator(_unpacked)] = None
+
+
+def recognises(table: Table, options: ReadOptions) -> bool:
+    return table.has("webgazer_data")
+
+
+def read(table: Table, assembly: Assembly) -> str:
+    blocks = table.blocks({name: name for name in ("webgazer_data", *_Row.model_fields)})
+    return _read_rows((row for block in blocks for row in block.iter_rows(named=True)), assembly)
+
+
+def recognises_file(file: TextFile) -> bool:
+    return "".join(file.first_lines[:5]).lstrip().startswith(("[", "{")) and b'"trial_type"' in file.start
+
+
+def read_file(file: TextFile, assembly: Assembly) -> str:
+    try:
+        rows = TypeAdapter(list[dict[str, Any]] | dict[str, Any]).validate_json(
+            read_text(file.path, MAX_MEGABYTES)
+        )
+    except ValidationError:
+        raise InputError(f"{file.path}: is damaged JSON; give jsPsych's list of trials") from None
+    listed = rows.get("trials") if isinstance(rows, dict) else rows
+    return _read_rows(listed if isinstance(listed, list) else [], assembly)
+
+
+def _read_rows(rows: Iterable[Any], assembly: Assembly) -> str:
+    assembly.time_unit, window = "ms", Screen()
+    for number, cells in enumerate(rows, start=1):
+        try:
+            row = _Row.model_validate(cells)
+        except (ValidationError, RecursionError):
+            raise InputError(
+                f"{assembly.label}: row {number}: its gaze is cut short or damaged, as spreadsheets leave "
+                "long cells; give the file that jsPsych wrote"
+            ) from None
+        if row.trial_type == "browser-check":
+            size = pl.Series([str(row.width), str(row.height)]).cast(pl.Float64, strict=False).to_list()
+            window = Screen.plausible(size).over(window)
+        if row.webgazer_data:
+            assembly.begin(_draft(row, window))
+            samples = pl.DataFrame(row.webgazer_data, dict.fromkeys("txy", pl.Float64)).fill_nan(None)
+            assembly.add(
+                Gaze.of().into(samples.rename({"t": "time"}).with_columns(pl.lit(number).alias(LINE)))
+            )
+    return "jspsych-webgazer"
+
+
+def _draft(row: _Row, window: Screen) -> Draft:
+    targets = list(row.webgazer_targets.values()) if isinstance(row.webgazer_targets, dict) else []
+    box = None
+    if len(targets) == 1:
+        with suppress(ValidationError):
+            box = Box(**_Target.model_validate(targets[0]).model_dump())
+    named = (
+        isinstance(row.stimulus, str) and "<" not in row.stimulus and 0 < len(row.stimulus) <= LONGEST_NAME
+    )
+    return Draft(
+        None if row.trial_index is None else str(row.trial_index),
+        window,
+        stimulus=row.stimulus if named else None,
+        stimulus_box=box,
+        calibration=row.trial_type in ("webgazer-calibrate", "webgazer-validate"),
+    )

@@ -1,0 +1,51 @@
+"""What every tracker's file is read into."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from foveate.gaze.screen import Screen
+from foveate.scanpath import Box, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Gaze samples as they were recorded, in screen pixels from the top-left. Lost gaze is NaN.
+
+    Time runs from the first sample. `scroll_x` and `scroll_y` are pixels from the document's top-left, if the
+    file has them. `stimulus_box` is where the stimulus was on the screen.
+    """
+
+    id: str
+    time_ms: Floats = field(repr=False)
+    x: Floats = field(repr=False)
+    y: Floats = field(repr=False)
+    scroll_x: Floats | None = field(default=None, repr=False)
+    scroll_y: Floats | None = field(default=None, repr=False)
+    screen: Screen = field(default_factory=Screen)
+    participant: str | None = None
+    stimulus: str | None = None
+    stimulus_box: Box | None = None
+    calibration: bool = False
+
+    @property
+    def samples(self) -> int:
+        return len(self.time_ms)
+
+    @property
+    def lost(self) -> int:
+        return int(np.isnan(self.x).sum())
+
+    @property
+    def duration_ms(self) -> float:
+        return float(self.time_ms.max())
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """`notes` say what had to be inferred or left out."""
+
+    format: str
+    trials: list[Trial]
+    path: str | None = None
+    notes: list[str] = field(default_factory=list)
