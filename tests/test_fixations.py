@@ -135,6 +135,7 @@ def test_any_chunks_give_exactly_the_files_fixations(seed, rate, method, pieces)
         + (rng.random(count) < 2 / count).cumsum() * 300
     )
     samples["x"][rng.random(count) < 0.1] = np.nan
+    samples["x"][count // 2 :][:5] = samples["y"][count // 2 :][:5] = rng.choice([0, -1, -32768])
     samples["scroll_y"] = np.where(rng.random(count) < 0.05, rng.uniform(0, 99, count), np.nan)
     stream, live = foveate.FixationStream(method=method), []
     for part in np.split(np.arange(count), np.sort(rng.integers(0, count, min(pieces, count)))):
@@ -170,6 +171,8 @@ def test_a_stream_refuses_bad_chunks_and_goes_on():
     ]:
         with pytest.raises(foveate.InputError, match=words):
             stream.push(*chunk)
+    with pytest.raises(foveate.InputError, match="milliseconds"):
+        foveate.FixationStream("800x600").push(np.arange(200) / 60, 5, 5)
     stream.push(600, 5, 5)
     assert [fixation[:4] for fixation in stream.finish()] == [(0, 100, 5, 5)]
     with pytest.raises(foveate.InputError, match="finished"):

@@ -5,8 +5,14 @@ from conftest import ROOT
 
 PACKAGE = ROOT / "src/foveate"
 SHARED = {"errors", "files", "frames", "progress", "scanpath", "tables"}
-# Results draw themselves, so `search` and `gaze` may call `plots`, which in turn knows no model.
-MAY_IMPORT = {"metrics": set(), "plots": set(), "gaze": {"plots"}, "search": {"metrics", "plots"}}
+# Results draw themselves, so the layers may call `plots`, which in turn knows no model.
+MAY_IMPORT = {
+    "metrics": set(),
+    "plots": set(),
+    "gaze": {"plots"},
+    "reading": {"gaze", "plots"},
+    "search": {"metrics", "plots"},
+}
 
 
 @pytest.mark.parametrize("part", sorted(SHARED | set(MAY_IMPORT)))

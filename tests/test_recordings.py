@@ -51,7 +51,7 @@ def tabs(text):
 def test_real_exports(shared, monkeypatch, block_bytes, name, kind, trials, samples, lost, span_ms):
     monkeypatch.setattr("foveate.gaze.sources.BLOCK_BYTES", block_bytes)
     recording = foveate.read_recording(shared / "data/trackers" / name, screen="1920x1200")
-    assert (recording.format, len(recording.trials), recording.notes) == (kind, trials, [])
+    assert (recording.format, len(recording.trials)) == (kind, trials)
     assert sum(trial.samples for trial in recording.trials) == samples
     assert lost in (None, sum(trial.lost for trial in recording.trials))
     assert span_ms in (None, round(recording.trials[0].duration_ms))
@@ -176,6 +176,7 @@ JSPSYCH = json.dumps(
         (PUPIL_CORE, "pupil-core-surface", 1),
         (PUPIL_CLOUD, "pupil-cloud-surface", 1),
         (JSPSYCH, "jspsych-webgazer", 1),
+        ("\n".join([JSPSYCH.replace("\n", "")] * 2), "jspsych-webgazer", 2),
         ("time_ms,left_x,left_y,right_x,right_y\n0,100,100,300,200\n10,0,0,800,400\n20,,,,\n", "table", 1),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
@@ -191,6 +192,26 @@ def test_eyelink_blocks_keep_their_own_eyes_names_and_images(read):
     assert (first.id, first.stimulus, first.stimulus_box) == ("first one", "a 1.png", Box(300, 150, 400, 200))
     assert (second.id, second.stimulus, second.screen.pixels) == ("2", None, (1000, 500))
     assert rows(second).tolist() == [[0, 10, 20], [0, 11, 21]]
+
+
+def test_an_eyelink_block_splits_at_a_new_trial_and_keeps_its_longest_image(read):
+    messages = {
+        0: "TRIALID a",
+        1: "!V IMGLOAD FILL cross.png",
+        3: "!V IMGLOAD FILL scene.png",
+        8: "TRIALID b",
+    }
+    messages[5] = "two lines\nEND of the story"
+    lines = [f"MSG\t{n} {messages.get(n, 'note')}\n{n}\t5.0\t6.0\t9.0\t..." for n in range(10)]
+    trials = read("\n".join(["START\t0 \tLEFT", *lines, ""])).trials
+    assert [(t.id, t.samples, t.stimulus) for t in trials] == [("a", 8, "scene.png"), ("b", 2, None)]
+
+
+def test_eyes_that_disagree_and_come_and_go_are_noted(read):
+    rows = "".join(f"{10 * n},{500 if n % 2 else ''},300,600,300,p{n // 40}\n" for n in range(50))
+    recording = read(f"time_ms,left_x,left_y,right_x,right_y,subject\n{rows}")
+    assert "One eye is lost 23 times" in recording.notes[0]
+    assert [trial.participant for trial in recording.trials] == ["p0", "p1"]
 
 
 def test_the_users_geometry_goes_before_the_files(read):
@@ -305,6 +326,8 @@ def test_whatever_is_inferred_is_noted(read):
         (PLAIN + "1030,1px,1\n", {}, "line 5: x '1px': is not a number"),
         (PLAIN + "1030,1,5,1,5\n", {}, "line 5: has more cells"),
         (PLAIN + '1030,"1,200",5\n', {}, "thousands separator"),
+        ("time_ms;x;y\n0;998;5\n10;1.028;5\n", {}, "thousands separator"),
+        ("time_ms,x,y,valid\n0,5,5,0\n10,5,5,4\n", {}, "line 3: valid '4': is no flag"),
         (PLAIN + "1e15,1,1\n", {}, "over a year"),
         (PLAIN.replace("y\n", "y,x\n"), {}, "two columns named x"),
         (PLAIN.replace("y\n", "y,scrol_y\n"), {}, "did you mean scroll_y"),

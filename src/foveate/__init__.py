@@ -1,4 +1,4 @@
-"""Foveate predicts where people look when they search a picture for anything named in words."""
+"""Foveate predicts where people look in a picture, and tells from gaze which paragraphs were relevant."""
 
 import os
 from importlib import import_module
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from foveate.gaze.recording import Recording
     from foveate.gaze.screen import Screen
     from foveate.gaze.stream import FixationStream
+    from foveate.reading.evaluation import evaluate_relevance
+    from foveate.reading.scoring import Relevance, score_relevance, score_relevance_trials
+    from foveate.reading.training import train_relevance
     from foveate.scanpath import Box, Fixation, Scanpath
     from foveate.search.batch import predict_trials
     from foveate.search.evaluation.benchmark import benchmark
@@ -39,17 +42,22 @@ __all__ = [
     "Prediction",
     "Predictor",
     "Recording",
+    "Relevance",
     "Scanpath",
     "Screen",
     "SetupError",
     "benchmark",
     "detect_fixations",
     "evaluate",
+    "evaluate_relevance",
     "import_gazeformer",
     "load_predictor",
     "predict_trials",
     "read_recording",
+    "score_relevance",
+    "score_relevance_trials",
     "train",
+    "train_relevance",
 ]
 
 # Imported on first use, so that `foveate --help` loads no numerical library.
@@ -65,6 +73,11 @@ _HOMES = {
     "Recording": "gaze.recording",
     "Screen": "gaze.screen",
     "FixationStream": "gaze.stream",
+    "Relevance": "reading.scoring",
+    "score_relevance": "reading.scoring",
+    "score_relevance_trials": "reading.scoring",
+    "train_relevance": "reading.training",
+    "evaluate_relevance": "reading.evaluation",
     "Evaluation": "search.evaluation.report",
     "benchmark": "search.evaluation.benchmark",
     "evaluate": "search.evaluation.evaluate",

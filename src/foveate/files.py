@@ -64,6 +64,12 @@ def check_json_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     check_output(path, inputs)
 
 
+def check_csv_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    check_output(path, inputs)
+    if path.suffix.lower() != ".csv":
+        raise InputError(f"{path}: the output is CSV; end its name in .csv")
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Make the folder of `path`, and report a failure to write as bad input."""

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from itertools import chain, islice
@@ -98,6 +98,10 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
             [f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA) else cell for cell in row]
             for row in chain([header], rows)
         )
+
+
+def write_records(path: Path, records: Sequence[Mapping[str, object]]) -> None:
+    write_table(path, list(records[0]), (list(record.values()) for record in records))
 
 
 def aligned(table: Sequence[Sequence[str]]) -> str:

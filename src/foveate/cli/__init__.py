@@ -7,12 +7,14 @@ from typing import Annotated
 import typer
 
 from foveate import __version__
+from foveate.cli import relevance_study as study
 from foveate.cli.benchmark import benchmark
 from foveate.cli.common import ListCommand
 from foveate.cli.evaluate import evaluate
 from foveate.cli.fixations import fixations
 from foveate.cli.import_gazeformer import import_gazeformer
 from foveate.cli.predict import predict
+from foveate.cli.relevance_score import score
 from foveate.cli.train import train
 from foveate.errors import FoveateError, printable
 
@@ -20,6 +22,10 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command(context_settings={"allow_extra_args": True})(predict)
 for command in fixations, train, evaluate, benchmark, import_gazeformer:
     app.command(cls=ListCommand)(command)
+relevance = typer.Typer(rich_markup_mode=None, help="Tell which paragraphs a reader found relevant.")
+for subcommand in score, study.features, study.train, study.evaluate, study.reproduce:
+    relevance.command(cls=ListCommand)(subcommand)
+app.add_typer(relevance, name="relevance")
 
 
 @app.callback(invoke_without_command=True)
@@ -27,12 +33,13 @@ def overview(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Predict where people look when they search a picture for anything named in words, and find the
-    fixations in an eye tracker's recording.
+    """Predict where people look when they search a picture for anything named in words, and tell from an
+    eye tracker's recording which paragraphs a reader found relevant.
 
     \b
     Examples:
       foveate predict kitchen.jpg "coffee mug" --plot out.png
+      foveate relevance score recording.tsv --layout page.json --report report.html
       foveate fixations session.asc --plot trace.png
     """
     if version or context.invoked_subcommand is None:

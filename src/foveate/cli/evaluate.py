@@ -9,7 +9,7 @@ import typer
 from foveate.cli import evaluation_options as scoring
 from foveate.cli.common import Frame, Human, Json, Seed, progress_bar
 from foveate.errors import InputError
-from foveate.files import check_output
+from foveate.files import check_csv_output
 
 if TYPE_CHECKING:
     from foveate.search.request import Device
@@ -59,9 +59,7 @@ def evaluate(
         *human, predictions = human
     inputs = [path for path in (predictions, clusters, *human, *(annotations or ())) if path]
     if csv is not None:
-        check_output(csv, inputs)
-        if csv.suffix.lower() != ".csv":
-            raise InputError(f"{csv}: the output is CSV; end its name in .csv")
+        check_csv_output(csv, inputs)
     if plot is not None:
         from foveate.plots import check_figure_path
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from foveate.cli import recording_options as reading
 from foveate.cli.common import Json
 from foveate.errors import InputError, excerpt, printable
 
@@ -19,9 +20,9 @@ log = logging.getLogger(__name__)
 
 def fixations(
     recording: Annotated[Path, typer.Argument(metavar="RECORDING", help="An eye tracker's export.")],
-    screen: Annotated[str | None, typer.Option(metavar="WxH", help="The screen in pixels.")] = None,
-    screen_cm: Annotated[str | None, typer.Option(metavar="WxH", help="Its size (default: 53 wide).")] = None,
-    distance_cm: Annotated[str | None, typer.Option(metavar="D", help="From the eyes (default: 60).")] = None,
+    screen: reading.Screen = None,
+    screen_cm: reading.ScreenCm = None,
+    distance_cm: reading.DistanceCm = None,
     method: Annotated[
         str | None,
         typer.Option(metavar="auto|idt|ivt", help="The detector (default: auto, which adapts to noise)."),
@@ -36,17 +37,9 @@ def fixations(
         float | None, typer.Option(metavar="MS", help="The shortest fixation.")
     ] = None,
     max_gap_ms: Annotated[float, typer.Option(metavar="MS", help="The longest gap that is filled.")] = 75,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=NAME...", help="For any other table: time=T x=GazeX y=GazeY."),
-    ] = None,
-    time_unit: Annotated[str | None, typer.Option(metavar="s|ms|us|ns", help="Of the time column.")] = None,
-    origin: Annotated[
-        str | None,
-        typer.Option(
-            metavar="top-left|bottom-left|centre", help="Of the gaze; from the last two, y runs up."
-        ),
-    ] = None,
+    column: reading.Column = None,
+    time_unit: reading.TimeUnit = None,
+    origin: reading.Origin = None,
     trial: Annotated[list[str] | None, typer.Option(metavar="ID...", help="Only these trials.")] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="OUT.csv", help="Write the fixations, as CSV or Parquet.")
@@ -73,17 +66,8 @@ def fixations(
         from foveate.plots import check_figure_path
 
         check_figure_path(plot, [recording])
-    for pair in column or ():
-        if "=" not in pair:
-            raise InputError(f"column {excerpt(pair)}: cannot be read; give KEY=NAME, as in x=GazeX")
     read = read_recording(
-        recording,
-        screen=screen,
-        screen_cm=screen_cm,
-        distance_cm=distance_cm,
-        columns={key: name for key, _, name in (pair.partition("=") for pair in column or ())},
-        time_unit=time_unit,
-        origin=origin,
+        recording, **reading.keywords(screen, column, time_unit, origin, screen_cm, distance_cm)
     )
     if trial:
         known = [each.id for each in read.trials]
@@ -114,11 +98,11 @@ def _describe(found: "Fixations") -> str:
         return "-" if value is None else form.format(value)
 
     table = [["trial", "samples", "seconds", "Hz", "loss", "off screen", "precision", "fixations", "median"]]
-    reasons = []
+    reasons, several = [], len({each.trial.participant for each in found.trials}) > 1
     for each in found.trials:
         trial, quality = each.trial, each.quality
         durations = sorted(fixation.duration_ms for fixation in each.fixations)
-        name = printable(trial.id[:40])
+        name = printable(f"{trial.participant}: {trial.id[:40]}" if several else trial.id[:40])
         table.append(
             [
                 f"{name} [calibration]" if trial.calibration else name,

@@ -11,10 +11,12 @@ import numpy as np
 import polars as pl
 
 from foveate.errors import InputError, excerpt, one_of
+from foveate.gaze.cleaning import MAX_PIXELS
 from foveate.gaze.clock import (
     MAX_STEP_BACK_MS,
     MAX_TIME_MS,
     MS_PER_UNIT,
+    SHORTEST_INTERVAL_MS,
     fitting_unit,
     from_start,
     usual_interval,
@@ -24,7 +26,8 @@ from foveate.gaze.screen import Screen
 from foveate.gaze.sources import LINE
 from foveate.scanpath import Box, Floats
 
-MAX_TRIALS, MAX_SAMPLES, MAX_PIXELS = 50_000, 200_000_000, 1e6
+MAX_TRIALS, MAX_SAMPLES = 50_000, 200_000_000
+EYES_APART = 40
 HELD_AT_ONCE = 100_000
 ORIGINS = ("top-left", "bottom-left", "centre")
 MAPPED = (
@@ -39,6 +42,7 @@ MAPPED = (
     "scroll_x",
     "scroll_y",
     "trial",
+    "subject",
 )
 SERIES = ("time", "x", "y", "scroll_x", "scroll_y")
 
@@ -114,7 +118,7 @@ class Assembly:
         self.notes: list[str] = []
         self.drafts: list[Draft] = []
         self._key: object = None
-        self._samples = 0
+        self._samples = self._eye_jumps = 0
 
     def begin(self, draft: Draft) -> None:
         if len(self.drafts) == MAX_TRIALS:
@@ -131,6 +135,9 @@ class Assembly:
         self._samples += len(block)
         if self._samples > MAX_SAMPLES:
             raise InputError(f"{self.label}: has over {MAX_SAMPLES:,} samples; split it")
+        if "apart" in block.columns:
+            alone = block["apart"].is_null() & block["x"].is_not_null()
+            self._eye_jumps += int((alone & (block["apart"].shift() > EYES_APART)).sum())
         if len(block):
             self.drafts[-1].extend(block)
 
@@ -161,6 +168,16 @@ class Assembly:
         ms_per_unit = self._ms_per_unit(max((each["time"] for each in series), key=len))
         if self.normalised is None:
             self.normalised = self._looks_normalised(series)
+        given = self.options.screen.pixels
+        for own in {draft.screen.pixels for draft in drafts if given} - {None, given}:
+            self.notes.append(
+                f"The file's screen is {own}; {given} is used in its place, and no gaze is rescaled."
+            )
+        if self._eye_jumps >= 10:
+            self.notes.append(
+                f"One eye is lost {self._eye_jumps} times while the two are over {EYES_APART} px apart. "
+                "Gaze jumps each time, which can break fixations."
+            )
         seen: Counter[str] = Counter()
         trials = []
         for number, (draft, samples) in enumerate(zip(drafts, series, strict=True), start=1):
@@ -186,7 +203,7 @@ class Assembly:
                 f"The file does not give the unit of time. Only {fitting} fits a tracker's rate."
             )
             return MS_PER_UNIT[fitting]
-        if unit is None or not 0.04 <= interval * MS_PER_UNIT[unit] <= 4000:
+        if unit is None or not SHORTEST_INTERVAL_MS <= interval * MS_PER_UNIT[unit] <= 4000:
             raise InputError(
                 f"{self.label}: its samples are {interval:g} {unit or 'units'} apart, which fits no "
                 f"tracker; give --time-unit {fitting or 's, ms, us or ns'}"
@@ -199,7 +216,15 @@ class Assembly:
         )
         values = values[~np.isnan(values)]
         if normalised := bool((values % 1).any() and (abs(values - 0.5) < 1.5).mean() > 0.9):
+            if self.options.origin == "centre":
+                raise InputError(
+                    f"{self.label}: its gaze is not in pixels, and units from the centre vary; convert it"
+                )
             self.notes.append("Gaze lies between 0 and 1, and is read as fractions of the screen.")
+        elif len(values) and abs(values).max() < 60 and (values < 0).mean() > 0.1:
+            self.notes.append(
+                "All gaze lies within 60 pixels of the origin. If it is in degrees, convert it."
+            )
         return normalised
 
     def _trial(self, name: str, draft: Draft, samples: dict[str, Floats], ms_per_unit: float) -> Trial:
@@ -208,7 +233,7 @@ class Assembly:
             where = f"line {line}: time runs backwards by {back_ms:g} ms in trial {excerpt(name)}"
             if back_ms > MAX_STEP_BACK_MS:
                 raise InputError(
-                    f"{self.label}: {where}; sort the rows, or tell trials apart by a column trial"
+                    f"{self.label}: {where}; if it was shown twice, split the file there; else sort the rows"
                 )
             self.notes.append(f"At {where}. Samples that come late are left out of detection.")
         time_ms = from_start(samples["time"], samples["time"][0], ms_per_unit, out=samples["time"])

@@ -17,6 +17,8 @@ LONGEST_INTERVAL_MS = 50.0
 # The columns of a row: its number on the grid, and degrees on the screen and in the document.
 TICK, X, Y, PAGE_X, PAGE_Y = range(5)
 COLUMNS = 5
+# Trackers write lost gaze as NaN, as a huge number, or as one of these for both x and y.
+MAX_PIXELS, MARKERS = 30_000, (0.0, -1.0)
 
 _STATE = np.dtype([(name, "f8") for name in ("latest", "time", "interval", "tick", "scroll_x", "scroll_y")])
 
@@ -49,7 +51,8 @@ def _resample(samples: Any, scale: Any, max_gap_ms: float, states: Any, previous
         if time < state.latest:
             continue
         state.latest = time
-        if not (math.isfinite(x[index]) and math.isfinite(y[index])):
+        inside = abs(x[index]) < MAX_PIXELS and abs(y[index]) < MAX_PIXELS
+        if not inside or (x[index] == y[index] and x[index] in MARKERS):
             continue
         current[X], current[PAGE_X] = x[index] / scale[0], (x[index] + state.scroll_x) / scale[0]
         current[Y], current[PAGE_Y] = y[index] / scale[1], (y[index] + state.scroll_y) / scale[1]

@@ -10,6 +10,7 @@ INTERVALS_MS = (0.4, 400.0)
 # A sample that is this late was delayed on its way, and is left out. A longer step back is a new clock.
 MAX_STEP_BACK_MS = 100.0
 MAX_TIME_MS = 366 * 24 * 3600e3
+SHORTEST_INTERVAL_MS = 0.1
 INTERVALS_LOOKED_AT = 100_000
 
 

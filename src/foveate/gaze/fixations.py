@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from foveate.errors import InputError
+from foveate.errors import InputError, excerpt
 from foveate.files import atomic_output, check_output
 from foveate.gaze.quality import Quality, measure, why_no_fixations
 from foveate.gaze.recording import Recording, Trial
@@ -46,6 +46,10 @@ def detect_fixations(
     `velocity` (degrees a second) fix the threshold of one of those two, and imply it. Gaps of up to
     `max_gap_ms` are filled.
     """
+    if not isinstance(recording, Recording):
+        raise InputError(
+            f"recording {excerpt(recording)}: is not read yet; give the result of read_recording"
+        )
     settings = Settings.checked(method, dispersion, velocity, min_duration_ms, max_gap_ms)
     return Fixations(
         recording, settings, [TrialFixations.detect(trial, settings) for trial in recording.trials]

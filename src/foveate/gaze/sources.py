@@ -16,7 +16,7 @@ import polars as pl
 
 from foveate.errors import InputError, excerpt
 from foveate.files import open_input
-from foveate.tables import BLANK, GROUPED, SEPARATORS
+from foveate.tables import BLANK, FALSE, GROUPED, SEPARATORS, TRUE
 
 MAX_MEGABYTES = 20_000
 BLOCK_BYTES, MAX_LINE_BYTES, START_BYTES = 2_000_000, 64_000_000, 100_000
@@ -58,17 +58,40 @@ class Table(ABC):
         """The block with those columns as floats, from decimal points or commas. A blank cell is null."""
         parsed = block.with_columns(pl.col(keys).cast(pl.Float64, strict=False))
         awkward = [key for key in keys if parsed[key].null_count() > block[key].null_count()]
+        for key in keys:
+            if block[key].dtype == pl.String:
+                self._check_points(
+                    block.select(LINE, key).drop_nulls().gather_every(len(block) // 500 + 1), key
+                )
         if awkward:
             texts = block.with_columns(pl.col(keys).cast(pl.String).str.strip_chars())
             self._check_commas(texts, keys)
             parsed = parsed.with_columns(self._parse(texts, key) for key in awkward)
         return parsed.with_columns(pl.when(pl.col(key).is_finite()).then(key) for key in keys)
 
+    def require_flags(self, block: pl.DataFrame, key: str) -> None:
+        """Some trackers grade validity from 0, which is then the best."""
+        words = pl.col(key).cast(pl.String).str.strip_chars().str.to_lowercase()
+        odd = block.filter(~words.is_in([*TRUE, *FALSE, "valid", "invalid", ""]))
+        self._refuse(odd, key, "is no flag; give 1 or true for valid gaze, and 0 or false for lost")
+
     def _parse(self, texts: pl.DataFrame, key: str) -> pl.Series:
         values = texts[key].str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         unread = texts.filter(values.is_null()).filter(~pl.col(key).str.to_uppercase().is_in(MISSING))
-        self._refuse(unread, key, "is not a number; give digits without a unit, or leave it empty")
+        self._refuse(unread, key, "is not a number; give digits, without a unit")
         return values
+
+    def _check_points(self, texts: pl.DataFrame, key: str) -> None:
+        """Among whole numbers, 1.028 is a thousand and twenty-eight."""
+        pointed = texts[key].str.contains(".", literal=True)
+        if (
+            pointed.any()
+            and not pointed.all()
+            and texts[key].filter(pointed).str.contains(r"^[1-9]\.\d{3}$").all()
+        ):
+            self._refuse(
+                texts.filter(pointed), key, "may have a thousands separator; save numbers without one"
+            )
 
     def _check_commas(self, texts: pl.DataFrame, keys: Sequence[str]) -> None:
         grouped = {key: pl.col(key).str.contains(f"^{GROUPED.pattern}$") for key in keys}

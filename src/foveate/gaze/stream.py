@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from foveate.errors import InputError
 from foveate.gaze import detectors
 from foveate.gaze.cleaning import COLUMNS, PAGE_X, PAGE_Y, STEP_MS, Resampler, X, Y
-from foveate.gaze.clock import MAX_STEP_BACK_MS, MAX_TIME_MS, from_start
+from foveate.gaze.clock import MAX_STEP_BACK_MS, MAX_TIME_MS, SHORTEST_INTERVAL_MS, from_start
 from foveate.gaze.detectors import COUNT, FIRST, LAST, NOISE_STEPS, RUN, Memory
 from foveate.gaze.screen import Screen
 from foveate.gaze.settings import Settings
@@ -34,7 +34,7 @@ class FixationStream:
 
     `options` are those of `detect_fixations`. Times run from the first sample.
 
-    >>> stream = FixationStream(Screen.checked("1920x1080"))
+    >>> stream = FixationStream("1920x1080")
     >>> stream.push([0, 50, 100, 150], x=[400] * 4, y=[300] * 4)
     []
     >>> stream.finish()
@@ -42,10 +42,11 @@ class FixationStream:
     """
 
     def __init__(
-        self, screen: Screen | None = None, settings: Settings | None = None, **options: Any
+        self, screen: Screen | str | None = None, settings: Settings | None = None, **options: Any
     ) -> None:
         settings = settings or Settings.checked(**options)
-        self._scale, self._limits = (screen or Screen()).pixels_per_degree, settings.thresholds
+        known = screen if isinstance(screen, Screen) else Screen.checked(screen)
+        self._scale, self._limits = known.pixels_per_degree, settings.thresholds
         self._resampler, self._memory = Resampler(self._scale, settings.max_gap_ms), Memory.empty()
         self._detect = detectors.by_dispersion if settings.method == "idt" else detectors.by_velocity
         self._ahead = int(self._limits.min_steps if settings.method == "idt" else self._limits.half_window)
@@ -53,7 +54,7 @@ class FixationStream:
         self._rows: Floats = np.empty((0, COLUMNS))
         self._passed = 0
         self._origin: float | None = None
-        self._latest, self._finished = 0.0, False
+        self._latest, self._samples, self._finished = 0.0, 0, False
 
     def push(
         self,
@@ -65,7 +66,8 @@ class FixationStream:
     ) -> list[TimedFixation]:
         """Take one sample or many, and return the fixations that are now complete.
 
-        Lost gaze is NaN or None. Scroll that is not given stays as it was. A refused chunk changes nothing.
+        Gaze is in pixels, and lost as NaN, None or (0, 0). Scroll that is not given stays as it was.
+        A refused chunk changes nothing.
         """
         if self._finished:
             raise InputError("stream: is finished; make a new one for the next trial")
@@ -85,7 +87,10 @@ class FixationStream:
         latest = self._latest
         for part in parts:
             latest = _check_order(from_start(times[part], origin), latest)
-        self._origin, self._latest = origin, latest
+        samples = self._samples + len(times)
+        if samples > 100 and 0 < latest < samples * SHORTEST_INTERVAL_MS / 2:
+            raise InputError(f"samples: {samples} span only {latest:g} ms; give the time in milliseconds")
+        self._origin, self._latest, self._samples = origin, latest, samples
 
         fixations = []
         for part in parts:

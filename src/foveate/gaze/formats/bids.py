@@ -1,5 +1,6 @@
 """BIDS eye tracking: a table without a header, described by JSON files beside and above it."""
 
+import re
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -29,8 +30,10 @@ UNITS = {
 
 
 def recognises_file(file: TextFile) -> bool:
-    return _name(file.path)[-1] in ("physio", "eyetrack") and not any(
-        map(str.isalpha, file.first_lines[0][:1])
+    """By its name, since it has no header to tell it by."""
+    first_cell = file.first_lines[0].partition("\t")[0]
+    return _name(file.path)[-1] in ("physio", "eyetrack") and bool(
+        re.match(r"[-\d.]|n/a|nan", first_cell, re.I)
     )
 
 
@@ -82,6 +85,8 @@ def _set_units(
     origin = str(display.get("ScreenOrigin") or about.get("EnvironmentCoordinates") or "").lower()
     if "left" in origin and "cent" not in origin:
         assembly.origin = "bottom-left" if "bottom" in origin or "lower" in origin else "top-left"
+    elif "right" in origin:
+        raise InputError(f"{assembly.label}: its origin is {excerpt(origin)}; count gaze from the left")
     elif assembly.options.origin is None:
         if origin:
             raise InputError(

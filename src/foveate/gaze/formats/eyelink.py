@@ -23,11 +23,11 @@ NUMBER = r"\s+(-?\d+(?:\.\d*)?)"
 COORDS = re.compile(rf"(GAZE|DISPLAY)_COORDS(?:\s*=)?{NUMBER * 4}")
 IMAGE = re.compile(rf"!V IMGLOAD (FILL|CENTER|TOP_LEFT)\s+(.+?)(?:{NUMBER * 2}(?:{NUMBER * 2})?)?\s*$")
 RESOLUTION = re.compile(f"RES{NUMBER * 2}")
-CONTROL = r"^(START|END|SAMPLES|PRESCALER)\s|^MSG.*(_COORDS|TRIALID|IMGLOAD)"
+CONTROL = r"^((START|END|PRESCALER)\s+\d|SAMPLES\s+(GAZE|HREF|PUPIL))|^MSG.*(_COORDS|TRIALID|IMGLOAD)"
 
 
 def recognises_file(file: TextFile) -> bool:
-    pattern = re.compile(r"\*\* (CONVERTED FROM|TYPE: EDF)|START\s+[\d.]+\s+(LEFT|RIGHT)")
+    pattern = re.compile(r"\*\* (CONVERTED FROM|TYPE: EDF)|START\s+[\d.]+\s+(LEFT|RIGHT)|\d+\t.*\t\.\.\.")
     return any(map(pattern.match, file.first_lines))
 
 
@@ -73,11 +73,15 @@ class _Reader:
         self._assembly, self._draft = assembly, Draft()
         self._eyes, self._prescaler, self._started = 0, 1.0, False
         self._coords: dict[str, list[float]] = {}
+        self._image: tuple[str, Box | None] | None = None
+        # In samples: for how long that image has been shown, and for how long any in this trial.
+        self._shown = self._longest = 0
 
     def follow(self, text: str) -> None:
         keyword, *words = text.split()
         if keyword == "START":
-            self._draft = Draft() if self._eyes else self._draft
+            if self._eyes:
+                self._next_trial()
             self._eyes, self._started = len({"LEFT", "RIGHT"} & set(words)), True
             self._assembly.begin(self._draft)
         elif keyword == "END":
@@ -85,7 +89,8 @@ class _Reader:
                 self._draft.screen = replace(
                     self._draft.screen, resolution=(float(match[1]), float(match[2]))
                 )
-            self._eyes, self._draft = 0, Draft()
+            self._eyes = 0
+            self._next_trial()
         elif keyword == "SAMPLES" and self._eyes:
             if "GAZE" not in words:
                 raise InputError(
@@ -98,9 +103,13 @@ class _Reader:
         elif match := COORDS.search(text):
             self._coords[match[1]] = list(map(float, match.groups()[1:]))
         elif match := IMAGE.search(text):
-            self._note_image(match)
-        elif "TRIALID" in words and not (self._eyes and self._draft.name):
-            self._draft.name = " ".join(words[words.index("TRIALID") + 1 :]) or None
+            self._image, self._shown = self._read_image(match), 0
+        elif "TRIALID" in words:
+            name = " ".join(words[words.index("TRIALID") + 1 :]) or None
+            if self._eyes and self._draft.series and self._draft.name not in (None, name):
+                self._next_trial()
+                self._assembly.begin(self._draft)
+            self._draft.name = name
 
     def add(self, samples: pl.DataFrame) -> None:
         if not len(samples):
@@ -115,17 +124,26 @@ class _Reader:
         left, top, right, bottom = self._coords.get("GAZE") or self._coords.get("DISPLAY") or (0, 0, 0, 0)
         # The last pixel is meant, as in 1023, but programs also give the size itself.
         size = [2 * math.ceil(abs(span) / 2) for span in (right - left, bottom - top)]
-        self._draft.screen = Screen.plausible(size)
-        x, y = Gaze.mean(*(Gaze.of(eye, markers=MARKERS) for eye in EYES[: self._eyes]))
+        self._draft.screen = Screen.plausible(size).over(self._draft.screen)
+        self._shown += len(samples)
+        if self._image and self._shown > self._longest:
+            (self._draft.stimulus, self._draft.stimulus_box), self._longest = self._image, self._shown
+        x, y, apart = Gaze.mean(*(Gaze.of(eye, markers=MARKERS) for eye in EYES[: self._eyes]))
         down = -1 if bottom < top else 1
-        gaze = Gaze(x / self._prescaler - left, (y / self._prescaler - top) * down)
+        gaze = Gaze(x / self._prescaler - left, (y / self._prescaler - top) * down, apart)
         # A line that is cut short lacks the pupil, which follows each eye's gaze.
         self._assembly.add(gaze.into(samples.filter("two_eyes" if self._eyes == 2 else "one_eye")))
 
-    def _note_image(self, match: re.Match[str]) -> None:
-        if self._draft.stimulus is None:
-            self._draft.stimulus = PureWindowsPath(match[2]).name
-            if match[5]:
-                x, y, width, height = map(float, match.groups()[2:])
-                shift = 0.5 if match[1] == "CENTER" else 0
-                self._draft.stimulus_box = Box(x - shift * width, y - shift * height, width, height)
+    def _next_trial(self) -> None:
+        """It keeps the resolution, in case its own END is missing."""
+        self._draft = Draft(screen=Screen(resolution=self._draft.screen.resolution))
+        self._image, self._shown, self._longest = None, 0, 0
+
+    @staticmethod
+    def _read_image(match: re.Match[str]) -> tuple[str, Box | None]:
+        name = PureWindowsPath(match[2]).name
+        if not match[5]:
+            return name, None
+        x, y, width, height = map(float, match.groups()[2:])
+        shift = 0.5 if match[1] == "CENTER" else 0
+        return name, Box(x - shift * width, y - shift * height, width, height)

@@ -11,8 +11,11 @@ EYE_COLUMNS = tuple(f"{eye}_{axis}" for eye in EYES for axis in "xy")
 
 
 class Gaze(NamedTuple):
+    """`apart` is the distance across between two valid eyes."""
+
     x: pl.Expr
     y: pl.Expr
+    apart: pl.Expr | None = None
 
     @classmethod
     def of(cls, eye: str = "", lost: pl.Expr | None = None, markers: tuple[float, ...] = (0,)) -> "Gaze":
@@ -25,13 +28,20 @@ class Gaze(NamedTuple):
     @classmethod
     def mean(cls, *eyes: "Gaze") -> "Gaze":
         """Of those that are not lost."""
-        return cls(*(pl.mean_horizontal(axis) for axis in zip(*eyes, strict=True)))
+        apart = (eyes[0].x - eyes[1].x).abs() if len(eyes) == 2 else None
+        return cls(
+            pl.mean_horizontal(eye.x for eye in eyes), pl.mean_horizontal(eye.y for eye in eyes), apart
+        )
 
     def otherwise(self, other: "Gaze") -> "Gaze":
-        return Gaze(self.x.fill_null(other.x), self.y.fill_null(other.y))
+        return Gaze(self.x.fill_null(other.x), self.y.fill_null(other.y), self.apart)
 
     def into(self, block: pl.DataFrame) -> pl.DataFrame:
-        return block.lazy().with_columns(x=self.x, y=self.y).collect()
+        return (
+            block.lazy()
+            .with_columns(**{name: part for name, part in self._asdict().items() if part is not None})
+            .collect()
+        )
 
 
 def is_false(column: str) -> pl.Expr:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 import polars as pl
-from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from typing_extensions import TypedDict
 
 from foveate.errors import InputError
@@ -46,6 +46,9 @@ class _Row(BaseModel):
     trial_index: Any = None
     trial_type: Any = None
     stimulus: Any = None
+    subject_id: Any = None
+    subject: Any = None
+    participant_id: Any = None
     width: Any = None
     height: Any = None
     webgazer_data: Annotated[list[_Sample] | None, BeforeValidator(_unpacked)] = None
@@ -66,14 +69,17 @@ def recognises_file(file: TextFile) -> bool:
 
 
 def read_file(file: TextFile, assembly: Assembly) -> str:
+    text = read_text(file.path, MAX_MEGABYTES)
     try:
-        rows = TypeAdapter(list[dict[str, Any]] | dict[str, Any]).validate_json(
-            read_text(file.path, MAX_MEGABYTES)
-        )
-    except ValidationError:
+        try:
+            parts = [json.loads(text)]
+        except ValueError:  # servers such as JATOS write a result on each line
+            parts = [json.loads(line) for line in text.split("\n") if line.strip()]
+        listed = (part.get("trials", [part]) if isinstance(part, dict) else part for part in parts)
+        rows = [row for trials in listed for row in trials]
+    except (ValueError, TypeError, RecursionError):
         raise InputError(f"{file.path}: is damaged JSON; give jsPsych's list of trials") from None
-    listed = rows.get("trials") if isinstance(rows, dict) else rows
-    return _read_rows(listed if isinstance(listed, list) else [], assembly)
+    return _read_rows(rows, assembly)
 
 
 def _read_rows(rows: Iterable[Any], assembly: Assembly) -> str:
@@ -89,7 +95,9 @@ def _read_rows(rows: Iterable[Any], assembly: Assembly) -> str:
         if row.trial_type == "browser-check":
             size = pl.Series([str(row.width), str(row.height)]).cast(pl.Float64, strict=False).to_list()
             window = Screen.plausible(size).over(window)
-        if row.webgazer_data:
+        if row.webgazer_data == []:
+            assembly.notes.append(f"Row {number} was meant to record gaze, but has no sample.")
+        elif row.webgazer_data:
             assembly.begin(_draft(row, window))
             samples = pl.DataFrame(row.webgazer_data, dict.fromkeys("txy", pl.Float64)).fill_nan(None)
             assembly.add(
@@ -110,6 +118,7 @@ def _draft(row: _Row, window: Screen) -> Draft:
     return Draft(
         None if row.trial_index is None else str(row.trial_index),
         window,
+        next((str(name) for name in (row.subject_id, row.subject, row.participant_id) if name), None),
         stimulus=row.stimulus if named else None,
         stimulus_box=box,
         calibration=row.trial_type in ("webgazer-calibrate", "webgazer-validate"),

@@ -6,17 +6,18 @@ import polars as pl
 
 from foveate.errors import InputError, excerpt
 from foveate.gaze.assembly import MAPPED, Assembly, Draft, ReadOptions
+from foveate.gaze.cleaning import MARKERS
 from foveate.gaze.clock import MS_PER_UNIT
 from foveate.gaze.formats.eyes import EYE_COLUMNS, EYES, Gaze, is_false
 from foveate.gaze.sources import Table, plain_name
 
-MARKERS = (0, -1)
 TIME = "time(stamp)?(?:[_ ][\\[(]?(s|ms|us|ns)[\\])]?)?"
 
 
 def _columns(table: Table, options: ReadOptions) -> dict[str, str]:
     own = {key: table.find(key.replace("_", "[_ ]")) for key in MAPPED}
     own["time"] = table.find("time_ms") or table.find(TIME)
+    own["subject"] = table.find("(subject|participant)([_ ]id)?")
     named = own | {key: plain_name(name) for key, name in options.columns.items()}
     return {key: name for key, name in named.items() if name and table.has(name)}
 
@@ -46,14 +47,19 @@ def read(table: Table, assembly: Assembly) -> str:
     numeric += [key for key in ("scroll_x", "scroll_y") if key in columns]
     lost = is_false("valid") if "valid" in columns else None
     gaze, unmarked = (Gaze.mean(*(Gaze.of(eye, lost, markers) for eye in eyes)) for markers in (MARKERS, ()))
-    marked = 0
-    for text in table.blocks({key: columns.get(key) for key in (*numeric, "valid", "trial")}):
+    marked, unnamed = 0, "no trial" if "trial" in columns else None
+    for text in table.blocks({key: columns.get(key) for key in (*numeric, "valid", "trial", "subject")}):
         block = table.numbers(text, *numeric)
+        table.require_flags(block, "valid")
         marked += block.select((gaze.x.is_null() & unmarked.x.is_not_null()).sum()).item()
         # A column of whole numbers with an empty cell is saved as 1.0, 2.0.
-        block = gaze.into(block).with_columns(pl.col("trial").cast(pl.String).str.strip_suffix(".0"))
+        block = gaze.into(block).with_columns(
+            pl.col("trial", "subject").cast(pl.String).str.strip_suffix(".0")
+        )
         assembly.add_runs(
-            block, ["trial"], lambda row: Draft(row["trial"] or ("no trial" if "trial" in columns else None))
+            block,
+            ["subject", "trial"],
+            lambda row: Draft(row["trial"] or unnamed, participant=row["subject"]),
         )
     if marked:
         assembly.notes.append(f"{marked} samples at exactly (0, 0) or (-1, -1) are read as lost.")

@@ -16,7 +16,7 @@ from foveate.scanpath import Box
 PIXELS, MILLIMETRES = r"( ?[\[(](dacs ?)?px[\])])?", r" ?[\[(](dacs ?)?mm[\])]"
 BOX = {"box_x": "position x", "box_y": "position y", "box_width": "width", "box_height": "height"}
 NUMBERS = {
-    "time": r"recording timestamp.*",
+    "time": r"(recording|computer) timestamp.*",
     **{axis: f"gaze point {axis}{PIXELS}" for axis in "xy"},
     **{key: f"gaze point {key.replace('_', ' ')}{PIXELS}" for key in EYE_COLUMNS},
     **{f"scroll_{axis}": f"viewport position {axis}{PIXELS}" for axis in "xy"},
@@ -31,6 +31,7 @@ GEOMETRY = {
 TEXTS = {
     "sensor": "sensor",
     "event": "event",
+    "mouse": "mouse position x.*",
     "participant": "participant name",
     "recording": "recording name",
     "stimulus": "presented stimulus name",
@@ -55,7 +56,7 @@ def read(table: Table, assembly: Assembly) -> str:
         raise InputError(
             f"{table.label}: has no gaze in pixels; export it with the columns Gaze point X and Y"
         )
-    unit = str(columns["time"]).removeprefix("recording timestamp").strip(" []()")
+    unit = str(columns["time"]).partition("timestamp")[2].strip(" []()")
     assembly.time_unit = "ms" if unit == "ms" else "us" if unit else None
 
     eyes = [Gaze.of(eye, is_false(f"{eye}_valid")) for eye in EYES]
@@ -64,7 +65,7 @@ def read(table: Table, assembly: Assembly) -> str:
         samples = text.filter(_is_sample(columns))
         block = gaze.into(table.numbers(samples, *NUMBERS))
         describe = partial(_draft, *_geometry(table, block.drop_nulls("x").head(GEOMETRY_ROWS)))
-        assembly.add_runs(block, ["participant", "recording", "stimulus"], describe)
+        assembly.add_runs(block, ["participant", "recording", "stimulus", "media"], describe)
     return "tobii-pro-lab"
 
 
@@ -74,7 +75,7 @@ def _is_sample(columns: dict[str, str | None]) -> pl.Expr:
         return pl.col("sensor").str.strip_chars().str.to_lowercase() == "eye tracker"
     if columns["left_valid"] or columns["right_valid"]:
         return pl.any_horizontal(pl.col("left_valid", "right_valid").cast(pl.String) != "")
-    return pl.col("event").cast(pl.String).fill_null("") == ""
+    return pl.all_horizontal(pl.col("event", "mouse").cast(pl.String).fill_null("") == "")
 
 
 def _geometry(table: Table, block: pl.DataFrame) -> tuple[float | None, float | None]:

@@ -23,6 +23,8 @@ def read(table: Table, assembly: Assembly) -> str:
 def _read_pro(table: Table, assembly: Assembly) -> str:
     # The system's clock is often saved with too few digits.
     columns = {"time": table.find("device_time_stamp") or "system_time_stamp", "trial": "trial"}
+    if not table.has("device_time_stamp"):
+        assembly.notes.append("There is no device_time_stamp, so time is the system's, which may be coarser.")
     for eye in EYES:
         columns |= {eye: POINT.format(eye), f"{eye}_valid": f"{eye}_gaze_point_validity"}
         columns |= {f"{eye}_{axis}": f"{POINT.format(eye)}_{axis}" for axis in "xy"}

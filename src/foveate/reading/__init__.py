@@ -1,0 +1,1 @@
+"""Fixations + layout -> which paragraphs a reader found relevant."""

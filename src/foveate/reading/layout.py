@@ -1,0 +1,138 @@
+"""Where a document's paragraphs are."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from foveate.errors import InputError, excerpt
+from foveate.files import read_text
+from foveate.scanpath import Box, Floats
+
+MAX_MEGABYTES, MAX_PARAGRAPHS, MAX_PIXELS = 20, 2000, 1_000_000
+# Browsers give fractions of pixels, by which neighbours may overlap.
+TOLERANCE = 1.0
+FORM = 'give {"width", "height", "paragraphs": [{"id", "x", "y", "width", "height"}, ...]}'
+
+_Pixels = Annotated[float, Field(ge=-MAX_PIXELS, le=MAX_PIXELS)]
+
+
+class _Box(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    x: _Pixels
+    y: _Pixels
+    width: _Pixels
+    height: _Pixels
+
+    def box(self) -> Box:
+        return Box(self.x, self.y, self.width, self.height)
+
+
+class _Paragraph(_Box):
+    id: Annotated[str, Field(min_length=1)]
+    text: str | None = None
+
+
+class _Layout(BaseModel):
+    format_version: Literal[1] = 1
+    width: Annotated[_Pixels, Field(gt=0)]
+    height: Annotated[_Pixels, Field(gt=0)]
+    paragraphs: Annotated[list[_Paragraph], Field(min_length=1, max_length=MAX_PARAGRAPHS)]
+    viewport: _Box | None = None
+
+
+class Paragraph(NamedTuple):
+    id: str
+    box: Box
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """In the document's pixels, with the paragraphs in reading order. `viewport` is in the screen's."""
+
+    name: str
+    width: float
+    height: float
+    paragraphs: tuple[Paragraph, ...]
+    viewport: Box | None = None
+
+    @cached_property
+    def boxes(self) -> Floats:
+        return np.array([paragraph.box for paragraph in self.paragraphs], float)
+
+    @cached_property
+    def column_width(self) -> float:
+        """The unit of all distances, so that no result depends on the size of the screen or of the type."""
+        return float(np.median(self.boxes[:, 2]))
+
+    def locate(self, points: Floats, margin: float = 0) -> NDArray[np.intp]:
+        """The index of the nearest paragraph within `margin` pixels of each point, or -1."""
+        nearest, least = np.full(len(points), -1), np.full(len(points), np.inf)
+        for index, (x, y, width, height) in enumerate(self.boxes):
+            gaps = (abs(points - [x + width / 2, y + height / 2]) - [width / 2, height / 2]).clip(min=0)
+            distance = np.hypot(*gaps.T)
+            closer = (distance < least) & (distance <= margin)
+            nearest[closer], least[closer] = index, distance[closer]
+        return nearest
+
+
+LayoutSource = str | os.PathLike[str] | Mapping[str, Any] | Layout
+
+
+def load_layout(source: LayoutSource) -> Layout:
+    """From a JSON file, or from the same as a dict."""
+    if isinstance(source, Layout):
+        return source
+    name = "layout" if isinstance(source, Mapping) else str(source)
+    try:
+        if isinstance(source, Mapping):
+            record = _Layout.model_validate(source)
+        else:
+            record = _Layout.model_validate_json(read_text(Path(source), MAX_MEGABYTES))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"{part + 1 if isinstance(part, int) else part}: " for part in first["loc"])
+        raise InputError(f"{name}: {place}{first['msg']}; {FORM}") from None
+    paragraphs = tuple(Paragraph(each.id, each.box(), each.text) for each in record.paragraphs)
+    layout = Layout(
+        name, record.width, record.height, paragraphs, record.viewport.box() if record.viewport else None
+    )
+    _check(layout)
+    return layout
+
+
+def _check(layout: Layout) -> None:
+    names = [excerpt(paragraph.id) for paragraph in layout.paragraphs]
+    repeated, count = Counter(paragraph.id for paragraph in layout.paragraphs).most_common()[0]
+    if count > 1:
+        raise InputError(
+            f"{layout.name}: the id {excerpt(repeated)} is a duplicate; give each paragraph its own"
+        )
+    if layout.viewport and min(layout.viewport[2:]) < 1:
+        raise InputError(f"{layout.name}: its viewport is empty; give it a width and a height in pixels")
+    near, sizes = layout.boxes[:, :2], layout.boxes[:, 2:]
+    for index in np.flatnonzero(sizes.min(axis=1) < 1):
+        raise InputError(
+            f"{layout.name}: paragraph {names[index]} is empty; give its width and height in pixels"
+        )
+    far = near + sizes
+    for index in np.flatnonzero(((far <= 0) | (near >= [layout.width, layout.height])).any(axis=1)):
+        raise InputError(
+            f"{layout.name}: paragraph {names[index]} lies outside the document; give the whole page's "
+            "width and height"
+        )
+    for later in range(1, len(names)):
+        shared = np.minimum(far[later], far[:later]) - np.maximum(near[later], near[:later])
+        for other in np.flatnonzero((shared > TOLERANCE).all(axis=1)):
+            raise InputError(
+                f"{layout.name}: paragraphs {names[other]} and {names[later]} overlap; shrink or join them"
+            )

@@ -1,0 +1,1 @@
+"""The method and the analyses of Barz, Bhatti and Sonntag (2021)."""

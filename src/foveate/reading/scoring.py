@@ -1,0 +1,187 @@
+"""Recordings + layouts -> a probability for every paragraph."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foveate.errors import InputError, excerpt, one_of
+from foveate.progress import Track, untracked
+from foveate.reading.design import design_matrix
+from foveate.reading.features import FEATURES, paragraph_features
+from foveate.reading.layout import LayoutSource
+from foveate.reading.model import OPERATING_POINTS, RelevanceModel
+from foveate.reading.placing import Placed, check_alignment, place
+from foveate.reading.sessions import Session, read_trials_table, single_session
+from foveate.scanpath import Floats
+
+# Log-odds. Weaker evidence is not worth a line.
+LEAST_EVIDENCE, MOST_EVIDENCE = 0.03, 3
+
+
+ModelSource = RelevanceModel | str | os.PathLike[str] | None
+
+
+class Observed(NamedTuple):
+    """A trial that passed the checks, with its paragraphs' features."""
+
+    session: Session
+    placed: Placed
+    features: Floats
+
+
+class ParagraphScore(NamedTuple):
+    """`evidence` has the strongest reasons, each in words and in log-odds."""
+
+    paragraph: str
+    probability: float
+    relevant: bool
+    visited: bool
+    dwell_ms: float
+    evidence: list[tuple[str, float]]
+
+
+@dataclass(frozen=True)
+class ScoredTrial:
+    session: Session = field(repr=False)
+    placed: Placed = field(repr=False)
+    paragraphs: list[ParagraphScore]
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Relevance:
+    """`refused` has the reason for each recording or trial that got no verdict."""
+
+    trials: list[ScoredTrial]
+    refused: list[str]
+    operating_point: str
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """What `foveate relevance score --json` prints."""
+        return [
+            {"recording": trial.session.recording, "trial": trial.placed.trial.id}
+            | ({"reader": trial.session.reader} if trial.session.reader else {})
+            | {name: value for name, value in score._asdict().items() if name != "evidence"}
+            for trial in self.trials
+            for score in trial.paragraphs
+        ]
+
+    def consensus(self) -> list[dict[str, Any]]:
+        """For each paragraph of each document, the readers' mean probability and its 95% interval."""
+        from foveate.reading.consensus import consensus
+
+        return consensus(self.trials)
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """One HTML page that needs no other file."""
+        from foveate.reading.report import save_report
+
+        save_report(self, Path(path))
+
+    def save_qrels(self, path: str | os.PathLike[str]) -> None:
+        from foveate.reading.consensus import save_qrels
+
+        save_qrels(self.consensus(), Path(path))
+
+
+def score_relevance(
+    recording: Any,
+    layout: LayoutSource,
+    *,
+    trial: str | None = None,
+    model: ModelSource = None,
+    operating_point: str = "balanced",
+    **options: Any,
+) -> Relevance:
+    """Score every paragraph of `layout` for each trial of `recording`, or for the one named.
+
+    `recording` is a `Recording`, or what `read_recording` takes, with its `options`. Data that does not fit
+    the layout raises `InputError`.
+    """
+    return score_sessions([single_session(recording, layout, trial, options)], model, operating_point)
+
+
+def score_relevance_trials(
+    trials: str | os.PathLike[str],
+    *,
+    model: ModelSource = None,
+    operating_point: str = "balanced",
+    track: Track = untracked,
+    **options: Any,
+) -> Relevance:
+    """Score each row of a table with the columns reader, recording and layout, using each reader's habits."""
+    return score_sessions(
+        read_trials_table(Path(trials), options, rated=False), model, operating_point, track
+    )
+
+
+def score_sessions(
+    sessions: Sequence[Session], model: ModelSource, operating_point: str, track: Track = untracked
+) -> Relevance:
+    point = one_of("operating point", operating_point.replace("z", "s"), OPERATING_POINTS)
+    trained = model if isinstance(model, RelevanceModel) else RelevanceModel.load(model)
+    observed, refused = observe(sessions, track)
+    blocks = np.split(habit_matrix(observed), np.cumsum([len(each.features) for each in observed])[:-1])
+    return Relevance(
+        [_score(*pair, trained, point) for pair in zip(observed, blocks, strict=True)], refused, point
+    )
+
+
+def observe(sessions: Sequence[Session], track: Track = untracked) -> tuple[list[Observed], list[str]]:
+    """Every trial that can be judged, and why the others cannot. If none can, the first reason is raised."""
+    observed, refused = [], []
+    for session in track(sessions, "Reading recordings"):
+        try:
+            trials = session.trials()
+        except InputError as error:
+            refused.append(str(error))
+            continue
+        for trial in trials:
+            try:
+                placed = place(trial, session.layout)
+                check_alignment(placed)
+                observed.append(Observed(session, placed, paragraph_features(placed)))
+            except InputError as error:
+                which = f"trial {excerpt(trial.id)}: " if len(trials) > 1 or session.trial else ""
+                refused.append(f"{session.recording}: {which}{error}")
+    if not observed:
+        raise InputError(refused[0])
+    return observed, refused
+
+
+def habit_matrix(observed: Sequence[Observed]) -> Floats:
+    readers = [(each.session.reader, each.placed.trial.participant) for each in observed]
+    return design_matrix([each.features for each in observed], readers)
+
+
+def _score(observed: Observed, rows: Floats, model: RelevanceModel, operating_point: str) -> ScoredTrial:
+    placed = observed.placed
+    try:
+        branch = model.branch(alone=len(rows) == 1)
+    except InputError as error:
+        raise InputError(f"{placed.layout.name}: {error}") from None
+    standard, threshold = branch.standardised(rows), branch.threshold(operating_point)
+    dwell = placed.dwell_ms().round().tolist()
+    chances = model.probabilities(rows).round(4).tolist()
+    scores = [
+        ParagraphScore(
+            paragraph.id, chance, chance >= threshold, ms > 0, ms, _evidence(values, branch.weights)
+        )
+        for paragraph, chance, ms, values in zip(
+            placed.layout.paragraphs, chances, dwell, standard, strict=True
+        )
+    ]
+    return ScoredTrial(observed.session, placed, scores, threshold)
+
+
+def _evidence(values: Floats, weights: Sequence[float]) -> list[tuple[str, float]]:
+    reasons = [
+        (feature.high if value > 0 else feature.low, float(value * weight))
+        for feature, value, weight in zip(FEATURES.values(), values, weights, strict=True)
+        if abs(value * weight) >= LEAST_EVIDENCE
+    ]
+    return sorted(reasons, key=lambda reason: -abs(reason[1]))[:MOST_EVIDENCE]
