@@ -55,7 +55,7 @@ def examples(gazere):
     ],
 )
 def test_one_short_gap_joins_two_visits(ids, expected):
-    assert list(zip(*visits(np.arange(len(ids)) * 0.08, np.array(ids, float)), strict=True)) == expected
+    assert list(zip(*visits(np.arange(len(ids)) * 0.08, np.array(ids)), strict=True)) == expected
 
 
 def test_a_visit_along_one_line_has_no_hull():

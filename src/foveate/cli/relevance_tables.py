@@ -44,7 +44,7 @@ def describe_evaluation(records: Sequence[Record]) -> str:
     ]
     for corpus in dict.fromkeys(record["corpus"] for record in records):
         own = [record for record in records if record["corpus"] == corpus][::-1]
-        names = sorted(own[0]["intervals"], key=lambda name: name in own[0]["further"])
+        names = [*(name for name in own[0] if name in own[0]["intervals"]), *own[0]["further"]]
         table = [[printable(corpus), *(f"{record['subset']} (n = {record['n']})" for record in own)]]
         parts.append(
             aligned(table + [[name, *(_estimate(record, name) for record in own)] for name in names])
@@ -74,8 +74,7 @@ def describe_reproduction(record: Record) -> str:
             f"Agreement of ratings\n{beside(record['agreement'], ['corpus'], '.3f')}",
             "Tables 3 and 4: means of ten stratified splits\n"
             + beside(record["scores"], ["corpus", "subset", "method"], ".3f"),
-            "Clusters of features on g-rel; the first of each stands for it\n"
-            + "\n".join(map(", ".join, record["clusters"])),
+            "Clusters of features on g-rel\n" + "\n".join(map(", ".join, record["clusters"])),
             aligned([["svc-smote on g-rel", "f1, all features", "f1, one per cluster"], *refits]),
         ]
     )

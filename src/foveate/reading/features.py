@@ -44,12 +44,17 @@ OWN = {
     "end_rereading": Feature("ending", "reread at the last", "nothing reread at the last"),
 }
 # Each of these also counts as the paragraph's share of it among the document's paragraphs.
-CONTRASTED = ("pace", "dwell", "slowest_passage", "lingering", "rereading", "long_fixations")
+CONTRASTED = {
+    "pace": "slow reading",
+    "dwell": "time",
+    "slowest_passage": "slowing down",
+    "lingering": "lingering",
+    "rereading": "rereading",
+    "long_fixations": "long fixations",
+}
 FEATURES = OWN | {
-    f"{name}_share": Feature(
-        "contrast", f"{OWN[name].high}, beside the others", f"{OWN[name].low}, beside the others"
-    )
-    for name in CONTRASTED
+    f"{name}_share": Feature("contrast", f"much of the page's {words}", f"little of the page's {words}")
+    for name, words in CONTRASTED.items()
 }
 LAST_SECONDS, LONG_FIXATION_S = 5.0, 0.4
 

@@ -33,7 +33,8 @@ def save_report(relevance: Relevance, path: Path) -> None:
 <title>Paragraph relevance</title><style>{style}</style></head><body>
 <h1>Paragraph relevance</h1>
 <p class="note">Each number is the probability that the reader would call the paragraph relevant, estimated
-from gaze alone. Gaze is weak evidence: take the verdicts as hints, and pool readers where you can.</p>
+from gaze alone. Gaze is weak evidence: take the verdicts as hints, and pool readers where you can.
+Each reason has its weight in log-odds.</p>
 <input type="checkbox" id="paths" checked> <label for="paths">Show the scanpaths</label>
 {f"<section><h2>No verdict</h2><ul>{refused}</ul></section>" if refused else ""}
 {_consensus(relevance)}

@@ -14,6 +14,7 @@ from sklearn.model_selection import StratifiedShuffleSplit
 from foveate.reading.evaluation import RANDOM_SPLITS, TEST_SHARE
 from foveate.reading.paper.classifiers import paper_classifier, ranking
 from foveate.reading.paper.features import FEATURES, NAMES
+from foveate.reading.paper.published import REPRESENTATIVES
 from foveate.scanpath import Floats
 
 THRESHOLD, PERMUTATIONS = 0.3, 30
@@ -29,7 +30,8 @@ class FeatureClusters(NamedTuple):
 
     @property
     def representatives(self) -> list[str]:
-        return [names[0] for names in self.clusters]
+        """The paper's, where a cluster has one of them."""
+        return [min(names, key=lambda name: name not in REPRESENTATIVES) for names in self.clusters]
 
 
 def cluster_features(rows: Floats) -> FeatureClusters:

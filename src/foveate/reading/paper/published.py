@@ -38,3 +38,12 @@ SCORES = {
 }
 # Section 3.5.3: Fleiss' kappa, and the mean and deviation of Cohen's.
 KAPPAS = {"g-rel": (0.641, 0.769, 0.197), "GoogleNQ": (0.576, 0.594, 0.126)}
+# Section 5.1: one feature for each cluster.
+REPRESENTATIVES = (
+    "fixn_dur_avg",
+    "scan_speed_h",
+    "scan_speed_v",
+    "scan_distance_v",
+    "scan_distance_h",
+    "hull_area_per_time",
+)

@@ -1,8 +1,10 @@
 """Samples -> each paragraph's longest visit, with its fixations (section 4.1)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from contextlib import suppress
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,10 +21,10 @@ RECORDED = {
     "timestamp": pl.Float64,
     "gaze_x": pl.Float64,
     "gaze_y_abs": pl.Float64,
-    "fixation_id": pl.Float64,
-    "paragraph_id": pl.Float64,
+    "fixation_id": pl.Float32,
+    "paragraph_id": pl.Int8,
 }
-THREADS = 3
+FILES_AT_ONCE = 96
 
 
 class Samples(NamedTuple):
@@ -32,13 +34,19 @@ class Samples(NamedTuple):
     x: Floats
     y: Floats
     fixation: Floats
-    paragraph: Floats
+    paragraph: NDArray[np.integer]
 
 
 def paper_examples(sessions: Sequence[Session]) -> Examples:
-    # Polars parses one file while Python works on another.
-    with ThreadPoolExecutor(THREADS) as pool:
-        found = [row for rows in pool.map(_rows, sessions) for row in rows]
+    batches = [sessions[first : first + FILES_AT_ONCE] for first in range(0, len(sessions), FILES_AT_ONCE)]
+    loaded = (
+        chain.from_iterable(_ahead(_recorded, batches)) if sessions[0].judged else map(_detected, sessions)
+    )
+    found = [
+        (session, index, visit_features(fixations, seconds, session.layout.paragraphs[index].box))
+        for session, samples in zip(sessions, loaded, strict=True)
+        for index, seconds, fixations in longest_visits(samples, len(session.layout.paragraphs))
+    ]
     if not found:
         raise InputError(
             f"{sessions[0].recording}: no paragraph is looked at for {MIN_VISIT_S:g} s; check the layouts"
@@ -48,40 +56,42 @@ def paper_examples(sessions: Sequence[Session]) -> Examples:
     )
 
 
-def _rows(session: Session) -> list[tuple[Session, int, list[float]]]:
-    samples = _recorded(session) if session.judged else _detected(session)
-    return [
-        (session, index, visit_features(fixations, seconds, session.layout.paragraphs[index].box))
-        for index, seconds, fixations in longest_visits(samples, len(session.layout.paragraphs))
-    ]
+def _ahead(load: Callable[[Any], list[Samples]], batches: Sequence[Any]) -> Iterator[list[Samples]]:
+    """Polars parses the next batch while Python works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        yield from pool.map(load, batches)
 
 
 def longest_visits(samples: Samples, paragraphs: int) -> Iterator[tuple[int, float, Floats]]:
     """For each paragraph with one of `MIN_VISIT_S`: its index, the visit's seconds, and its fixations."""
     firsts, lasts = visits(samples.seconds, samples.paragraph)
-    fixated = np.append(0, np.cumsum(~np.isnan(samples.fixation)))
-    seconds = (samples.seconds[lasts] - samples.seconds[firsts]) * (fixated[lasts + 1] > fixated[firsts])
-    owners = samples.paragraph[firsts]
-    for index in range(paragraphs):
-        own = np.where(owners == index, seconds, 0)
-        if own.max(initial=0) >= MIN_VISIT_S:
-            best = own.argmax()
-            yield index, float(own[best]), _fixations(samples, slice(firsts[best], lasts[best] + 1))
+    fixated = np.flatnonzero(~np.isnan(samples.fixation))
+    begins, ends = fixated.searchsorted(firsts), fixated.searchsorted(lasts, "right")
+    seconds = (samples.seconds[lasts] - samples.seconds[firsts]) * (ends > begins)
+    long_enough = (seconds >= MIN_VISIT_S).nonzero()[0]
+    longest = {
+        int(samples.paragraph[firsts[visit]]): visit for visit in long_enough[seconds[long_enough].argsort()]
+    }
+    for index, visit in sorted(longest.items()):
+        if index < paragraphs:
+            yield index, float(seconds[visit]), _fixations(samples, fixated[begins[visit] : ends[visit]])
 
 
-def visits(seconds: Floats, paragraph: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def visits(seconds: Floats, paragraph: NDArray[np.integer]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The first and last sample of each run on one paragraph. One short run off the text joins two."""
-    firsts = np.flatnonzero(np.diff(paragraph, prepend=np.inf))
+    firsts = np.concatenate([[True], paragraph[1:] != paragraph[:-1]]).nonzero()[0]
     lasts, ids = np.append(firsts[1:], len(paragraph)) - 1, paragraph[firsts]
     joins = np.zeros(len(ids), bool)
     joins[1:-1] = (ids[1:-1] < 0) & (ids[:-2] == ids[2:]) & (ids[2:] >= 0)
     joins &= seconds[lasts] - seconds[firsts] < MAX_GAP_S
-    return firsts[(ids >= 0) & ~np.roll(joins, 1)], lasts[(ids >= 0) & ~np.roll(joins, -1)]
+    begins, ends = ids >= 0, ids >= 0
+    begins[1:] &= ~joins[:-1]
+    ends[:-1] &= ~joins[1:]
+    return firsts[begins], lasts[ends]
 
 
-def _fixations(samples: Samples, visit: slice) -> Floats:
-    """Rows of x, y and seconds."""
-    kept = np.flatnonzero(~np.isnan(samples.fixation[visit])) + visit.start
+def _fixations(samples: Samples, kept: NDArray[np.intp]) -> Floats:
+    """Rows of x, y and seconds, from the samples `kept`."""
     ids = samples.fixation[kept]
     edges = np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1], [True]]))
     firsts, ends, times = edges[:-1], edges[1:], samples.seconds[kept]
@@ -89,23 +99,19 @@ def _fixations(samples: Samples, visit: slice) -> Floats:
     return np.array([x, y, times[ends - 1] - times[firsts]]).T
 
 
-def _recorded(session: Session) -> Samples:
+def _recorded(sessions: Sequence[Session]) -> list[Samples]:
     """gazeRE's own fixations and paragraph ids, as the paper takes them."""
-    try:
-        table = pl.read_csv(
-            str(session.files[0]),
-            separator="|",
-            columns=list(RECORDED),
-            schema_overrides=RECORDED,
-            infer_schema=False,
-            glob=False,
-        )
-        samples = Samples(*(table[name].to_numpy() for name in RECORDED))
-        if len(table) and all(np.isfinite(column).all() for column in (*samples[:3], samples.paragraph)):
-            return samples
-    except (pl.exceptions.PolarsError, OSError):
-        pass
-    raise InputError(f"{session.files[0]}: is cut short, or not as gazeRE publishes it; get a fresh copy")
+    form: dict[str, Any] = {"separator": "|", "quote_char": None, "glob": False, "infer_schema": False}
+    paths = [str(session.files[0].absolute()) for session in sessions]
+    with suppress(pl.exceptions.PolarsError, OSError):
+        scan = pl.scan_csv(paths, schema_overrides=RECORDED, include_file_paths="file", **form)
+        *columns, files = (c.to_numpy() for c in scan.select(*RECORDED, pl.col("file").rle_id()).collect())
+        edges = np.searchsorted(files, np.arange(len(paths) + 1, dtype=files.dtype))
+        if np.diff(edges).all() and all(np.isfinite(columns[index].sum()) for index in (0, 1, 2, 4)):
+            return [Samples(*(column[first:last] for column in columns)) for first, last in pairwise(edges)]
+    if len(sessions) > 1:
+        return [_recorded([session])[0] for session in sessions]  # to name the one
+    raise InputError(f"{sessions[0].files[0]}: is cut short, or not as gazeRE publishes it; get a fresh copy")
 
 
 def _detected(session: Session) -> Samples:
@@ -125,7 +131,7 @@ def _detected(session: Session) -> Samples:
     within = (
         (latest >= 0) & (trial.time_ms < (placed.start_ms + placed.duration_ms)[latest]) & ~np.isnan(trial.x)
     )
-    paragraph = session.layout.locate(points).astype(float)
+    paragraph = session.layout.locate(points)
     return Samples(
         trial.time_ms / 1000, points[:, 0], points[:, 1], np.where(within, latest, np.nan), paragraph
     )
