@@ -49,7 +49,7 @@ def tabs(text):
 )
 @pytest.mark.parametrize("block_bytes", [4_000_000, 7000])
 def test_real_exports(shared, monkeypatch, block_bytes, name, kind, trials, samples, lost, span_ms):
-    monkeypatch.setattr("foveate.gaze.sources.BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr("foveate.gaze.text_files.BLOCK_BYTES", block_bytes)
     recording = foveate.read_recording(shared / "data/trackers" / name, screen="1920x1200")
     assert (recording.format, len(recording.trials)) == (kind, trials)
     assert sum(trial.samples for trial in recording.trials) == samples
@@ -269,7 +269,7 @@ def test_bids_inherits_its_description(read, tmp_path):
 )
 @pytest.mark.parametrize("block_bytes", [4_000_000, 9])
 def test_a_plain_table_as_people_save_it(read, monkeypatch, block_bytes, content, options):
-    monkeypatch.setattr("foveate.gaze.sources.BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr("foveate.gaze.text_files.BLOCK_BYTES", block_bytes)
     [trial] = read(content, **options).trials
     np.testing.assert_allclose(rows(trial), PLAIN_ROWS)
 
@@ -356,7 +356,7 @@ def test_bad_input_is_refused_with_the_cause(read, content, options, words):
     [
         ("assembly.MAX_TRIALS", "trials"),
         ("assembly.MAX_SAMPLES", "samples"),
-        ("sources.MAX_LINE_BYTES", "a row of over"),
+        ("text_files.MAX_LINE_BYTES", "a row of over"),
     ],
 )
 def test_limits(read, monkeypatch, limit, words):

@@ -2,15 +2,15 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from foveate.errors import InputError, excerpt, one_of
+from foveate.errors import InputError, excerpt
 from foveate.gaze.cleaning import MAX_PIXELS
 from foveate.gaze.clock import (
     MAX_STEP_BACK_MS,
@@ -21,6 +21,7 @@ from foveate.gaze.clock import (
     from_start,
     usual_interval,
 )
+from foveate.gaze.read_options import ReadOptions
 from foveate.gaze.recording import Recording, Trial
 from foveate.gaze.screen import Screen
 from foveate.gaze.sources import LINE
@@ -29,49 +30,7 @@ from foveate.scanpath import Box, Floats
 MAX_TRIALS, MAX_SAMPLES = 50_000, 200_000_000
 EYES_APART = 40
 HELD_AT_ONCE = 100_000
-ORIGINS = ("top-left", "bottom-left", "centre")
-MAPPED = (
-    "time",
-    "x",
-    "y",
-    "left_x",
-    "left_y",
-    "right_x",
-    "right_y",
-    "valid",
-    "scroll_x",
-    "scroll_y",
-    "trial",
-    "subject",
-)
 SERIES = ("time", "x", "y", "scroll_x", "scroll_y")
-
-
-class ReadOptions(NamedTuple):
-    screen: Screen
-    columns: dict[str, str]
-    time_unit: str | None
-    origin: str | None
-
-    @classmethod
-    def checked(
-        cls,
-        screen: str | Sequence[int] | None,
-        screen_cm: str | Sequence[float] | None,
-        distance_cm: float | str | None,
-        columns: Mapping[str, str] | None,
-        time_unit: str | None,
-        origin: str | None,
-    ) -> "ReadOptions":
-        mapped = {("time" if key == "time_ms" else key): name for key, name in (columns or {}).items()}
-        unit = time_unit or ("ms" if "time_ms" in (columns or {}) else None)
-        return cls(
-            Screen.checked(screen, screen_cm, distance_cm),
-            {one_of("column", key, MAPPED): name for key, name in mapped.items()},
-            unit
-            and one_of("time unit", unit.replace("\u00b5", "u").replace("\u03bc", "u"), list(MS_PER_UNIT)),
-            origin and one_of("origin", origin.lower().replace("center", "centre"), ORIGINS),
-        )
 
 
 @dataclass

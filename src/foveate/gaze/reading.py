@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from foveate.errors import InputError, excerpt
-from foveate.gaze.assembly import Assembly, ReadOptions
+from foveate.gaze.assembly import Assembly
+from foveate.gaze.data_frames import FrameTable
 from foveate.gaze.formats import (
     bids,
     eyelink,
@@ -19,8 +20,10 @@ from foveate.gaze.formats import (
     tobii_lab,
     tobii_sdk,
 )
+from foveate.gaze.read_options import ReadOptions
 from foveate.gaze.recording import Recording
-from foveate.gaze.sources import FrameTable, Table, TextFile
+from foveate.gaze.sources import Table
+from foveate.gaze.text_files import TextFile
 
 TABLE_FORMATS = (tobii_lab, tobii_sdk, gazepoint, smi, pupil, jspsych, gazere, plain)
 SAVED_OTHERWISE = {

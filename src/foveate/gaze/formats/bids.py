@@ -13,7 +13,8 @@ from foveate.files import read_text
 from foveate.gaze.assembly import Assembly, Draft
 from foveate.gaze.formats.eyes import Gaze
 from foveate.gaze.screen import Screen
-from foveate.gaze.sources import LINE, TextFile, TextTable
+from foveate.gaze.sources import LINE
+from foveate.gaze.text_files import TextFile, TextTable
 
 MAX_MEGABYTES = 10
 # The data set, a subject, a session and a kind of data.

@@ -11,7 +11,8 @@ from foveate.errors import InputError, excerpt
 from foveate.gaze.assembly import Assembly, Draft
 from foveate.gaze.formats.eyes import EYES, Gaze
 from foveate.gaze.screen import Screen
-from foveate.gaze.sources import LINE, TextFile, split_cells
+from foveate.gaze.sources import LINE
+from foveate.gaze.text_files import TextFile, split_cells
 from foveate.scanpath import Box
 
 # Time, then x, y and pupil for each eye that is tracked. Remote mode and velocities add columns after those.

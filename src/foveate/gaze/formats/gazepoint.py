@@ -1,7 +1,8 @@
 """Gazepoint: logs of the Open Gaze API, and Gazepoint Analysis's `*_all_gaze.csv`."""
 
-from foveate.gaze.assembly import Assembly, Draft, ReadOptions
+from foveate.gaze.assembly import Assembly, Draft
 from foveate.gaze.formats.eyes import EYE_COLUMNS, EYES, Gaze, is_false
+from foveate.gaze.read_options import ReadOptions
 from foveate.gaze.sources import Table
 
 TIME = r"time( ?\(.*\))?"

@@ -3,8 +3,9 @@
 import polars as pl
 
 from foveate.frames import Size
-from foveate.gaze.assembly import Assembly, Draft, ReadOptions
+from foveate.gaze.assembly import Assembly, Draft
 from foveate.gaze.formats.eyes import Gaze
+from foveate.gaze.read_options import ReadOptions
 from foveate.gaze.screen import Screen
 from foveate.gaze.sources import Table
 

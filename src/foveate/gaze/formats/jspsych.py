@@ -11,10 +11,12 @@ from typing_extensions import TypedDict
 
 from foveate.errors import InputError
 from foveate.files import read_text
-from foveate.gaze.assembly import Assembly, Draft, ReadOptions
+from foveate.gaze.assembly import Assembly, Draft
 from foveate.gaze.formats.eyes import Gaze
+from foveate.gaze.read_options import ReadOptions
 from foveate.gaze.screen import Screen
-from foveate.gaze.sources import LINE, MISSING, Table, TextFile
+from foveate.gaze.sources import LINE, MISSING, Table
+from foveate.gaze.text_files import TextFile
 from foveate.scanpath import Box
 
 MAX_MEGABYTES = 500

@@ -5,10 +5,11 @@ from difflib import get_close_matches
 import polars as pl
 
 from foveate.errors import InputError, excerpt
-from foveate.gaze.assembly import MAPPED, Assembly, Draft, ReadOptions
+from foveate.gaze.assembly import Assembly, Draft
 from foveate.gaze.cleaning import MARKERS
 from foveate.gaze.clock import MS_PER_UNIT
 from foveate.gaze.formats.eyes import EYE_COLUMNS, EYES, Gaze, is_false
+from foveate.gaze.read_options import MAPPED, ReadOptions
 from foveate.gaze.sources import Table, plain_name
 
 TIME = "time(stamp)?(?:[_ ][\\[(]?(s|ms|us|ns)[\\])]?)?"

@@ -3,8 +3,9 @@
 import polars as pl
 
 from foveate.errors import InputError
-from foveate.gaze.assembly import Assembly, Draft, ReadOptions
+from foveate.gaze.assembly import Assembly, Draft
 from foveate.gaze.formats.eyes import Gaze
+from foveate.gaze.read_options import ReadOptions
 from foveate.gaze.sources import Table
 
 CLOUD = "gaze position on surface {} [normalized]"

@@ -6,8 +6,9 @@ from typing import Any
 import polars as pl
 
 from foveate.errors import InputError
-from foveate.gaze.assembly import Assembly, Draft, ReadOptions
+from foveate.gaze.assembly import Assembly, Draft
 from foveate.gaze.formats.eyes import EYE_COLUMNS, EYES, Gaze, is_false
+from foveate.gaze.read_options import ReadOptions
 from foveate.gaze.screen import Screen
 from foveate.gaze.sources import Table
 from foveate.scanpath import Box

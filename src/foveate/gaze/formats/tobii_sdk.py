@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from foveate.gaze.assembly import Assembly, Draft, ReadOptions
+from foveate.gaze.assembly import Assembly, Draft
 from foveate.gaze.formats.eyes import EYE_COLUMNS, EYES, Gaze, is_false
+from foveate.gaze.read_options import ReadOptions
 from foveate.gaze.sources import Table
 
 POINT = "{}_gaze_point_on_display_area"

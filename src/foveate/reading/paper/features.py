@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
 
 from foveate.scanpath import Box, Floats
 
@@ -34,6 +33,9 @@ def visit_features(fixations: Floats, seconds: float, box: Box) -> list[float]:
 
 
 def _hull_area(points: Floats) -> float:
+    # Imported here, this slow module loads while the first files are parsed.
+    from scipy.spatial import ConvexHull, QhullError
+
     try:
         return float(ConvexHull(points).volume)
     except QhullError:  # under three points, or all on one line

@@ -8,7 +8,7 @@ import numpy as np
 from foveate.errors import InputError
 from foveate.progress import Track
 from foveate.reading.estimator import EMPHASISE_FPR, SUPPRESS_TPR
-from foveate.reading.evaluation import SCORES, evaluate_examples
+from foveate.reading.evaluation import evaluate_examples
 from foveate.reading.examples import Examples
 from foveate.reading.gazere import CORPORA, gazere_sessions
 from foveate.reading.paper import analysis, published
@@ -17,6 +17,7 @@ from foveate.reading.paper.classifiers import METHODS
 from foveate.reading.paper.features import FEATURES
 from foveate.reading.paper.visits import paper_examples
 from foveate.reading.sessions import Session
+from foveate.reading.summary import SCORES
 
 FIGURES = ("feature-clusters.png", "feature-importance.png", "roc-curves.png")
 MIN_READERS = 4
