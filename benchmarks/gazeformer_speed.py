@@ -4,6 +4,7 @@ python benchmarks/gazeformer_speed.py DATA MODEL      MODEL is a full-size Gazef
 """
 
 import argparse
+import copy
 import subprocess
 import sys
 import time
@@ -12,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 from gazeformer_cost import GazeformerCost
 from timing import timed
 
@@ -57,6 +59,7 @@ def time_training(trials):
 
 def time_prediction(images, model):
     published, predictor = GazeformerCost(), foveate.load_predictor(model)
+    tuned = copy.deepcopy(published).to(memory_format=torch.channels_last).tuned
 
     def per_sample(number):
         features = published.encode(images[number])
@@ -67,7 +70,7 @@ def time_prediction(images, model):
         {
             "PyTorch, the network once per sample, as the authors run it": per_sample,
             "PyTorch, the network once": lambda n: published(images[n]),
-            "PyTorch, the network once, bfloat16 and channels last": lambda n: published.tuned(images[n]),
+            "PyTorch, the network once, bfloat16 and channels last": lambda n: tuned(images[n]),
             "Python, new image and phrase": lambda n: predictor.predict(images[n], f"cup {n}"),
             "Python, further phrase": lambda n: predictor.predict(images[n], f"fork {n}"),
             "Python, further phrase, 1,000 samples": lambda n: predictor.predict(

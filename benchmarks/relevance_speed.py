@@ -18,7 +18,7 @@ import foveate
 from foveate.reading.gazere import gazere_sessions
 from foveate.reading.paper.visits import paper_examples
 
-EXAMPLES, ROUNDS = Path(__file__).parent.parent / "examples", 7
+EXAMPLES, ROUNDS = Path(__file__).parent.parent / "examples", 11
 
 
 def long_reading(folder, times):

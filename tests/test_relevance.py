@@ -71,6 +71,12 @@ def test_neither_the_scale_nor_the_viewport_matters(scale, left, top):
         (GAZE.drop("scroll_y"), {}, "no scroll signal.*taller"),
         (GAZE.with_columns(pl.col("x") + 600), {}, "off the text"),
         (GAZE.with_columns(pl.when(pl.col("time_ms") % 1000 < 400).then("x")), {}, "60% of its gaze is lost"),
+        (GAZE.filter(pl.col("time_ms") % 2000 < 600), {}, "of its gaze is lost"),
+        (GAZE.with_columns(pl.when(pl.col("time_ms") < 40_000).then("x")), {}, "seconds on end"),
+        (GAZE.with_columns(scroll_y=0), {"screen": "1280x720"}, "hardly moves"),
+        (GAZE.with_columns(pl.col("scroll_y") / 480), {"screen": "1280x720"}, "hardly moves"),
+        (GAZE.with_columns(-pl.col("scroll_y")), {}, "its scroll runs from -"),
+        (GAZE.with_columns(scroll_y=480 - pl.col("scroll_y")), {}, "from the bottom"),
         (GAZE.head(40), {}, "too few"),
         (GAZE, {"trial": "b"}, "no trial 'b'"),
         (GAZE, {"operating_point": "strict"}, "emphasise or suppress"),
@@ -79,6 +85,25 @@ def test_neither_the_scale_nor_the_viewport_matters(scale, left, top):
 def test_misaligned_data_gets_no_verdict(gaze, options, words):
     with pytest.raises(InputError, match=words):
         chances(gaze, **options)
+
+
+def test_a_reader_may_stop_on_the_first_screen():
+    assert len(chances(GAZE.filter(pl.col("scroll_y") == 0), screen="1280x720")) == 5
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_an_even_pace_marks_nothing_on_a_page_of_any_length(count):
+    layout = LAYOUT | {"paragraphs": LAYOUT["paragraphs"][:count]}
+    assert not any(
+        row["relevant"] for row in foveate.score_relevance(reading([], layout=layout), layout).to_records()
+    )
+
+
+def test_unread_boxes_beside_an_article_change_nothing():
+    article = LAYOUT | {"paragraphs": [LAYOUT["paragraphs"][0] | {"height": 576}]}
+    links = [{"id": n, "x": 20, "y": 80 + 40 * n, "width": 150, "height": 30} for n in range(8)]
+    gaze, with_links = reading([], layout=article), article | {"paragraphs": article["paragraphs"] + links}
+    assert chances(gaze, with_links)[0] == pytest.approx(chances(gaze, article)[0], abs=0.02)
 
 
 def test_a_flipped_axis_that_is_declared_is_right_again():
@@ -113,6 +138,7 @@ def test_calibration_is_never_scored_nor_two_stimuli_on_one_layout():
         (changed(1, x=float("nan")), "paragraphs: 2: x"),
         (LAYOUT | {"paragraphs": []}, "at least 1"),
         (LAYOUT | {"paragraphs": LAYOUT["paragraphs"] * 500}, "at most 2000"),
+        (LAYOUT | {"viewPort": {}}, "did you mean viewport"),
         (LAYOUT | {"format_version": 2}, "format_version"),
         (LAYOUT | {"viewport": dict.fromkeys(("x", "y", "width", "height"), 0)}, "viewport is empty"),
     ],
@@ -124,7 +150,9 @@ def test_bad_layouts_are_refused(layout, words):
 
 def test_the_operating_points_are_in_order():
     points = "emphasise", "balanced", "suppress"
-    thresholds = [foveate.score_relevance(GAZE, PAGE, operating_point=p).trials[0].threshold for p in points]
+    thresholds = [
+        foveate.score_relevance(GAZE, PAGE, operating_point=p).trials[0].thresholds[0] for p in points
+    ]
     assert thresholds == sorted(set(thresholds), reverse=True)
 
 

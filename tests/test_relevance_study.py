@@ -13,6 +13,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 
 from foveate import InputError
 from foveate.progress import untracked
+from foveate.reading.alignment import check_alignment
 from foveate.reading.default_examples import default_examples
 from foveate.reading.design import ALONE, COLUMNS, COUNT, HABITS, OTHERS, design_matrix
 from foveate.reading.estimator import RelevanceClassifier
@@ -24,7 +25,7 @@ from foveate.reading.model import RelevanceModel
 from foveate.reading.paper.agreement import fleiss_kappa
 from foveate.reading.paper.features import NAMES, visit_features
 from foveate.reading.paper.visits import paper_examples, visits
-from foveate.reading.placing import check_alignment, place
+from foveate.reading.placing import place
 from foveate.reading.rates import decision_rates, roc_auc
 from foveate.reading.sessions import Session
 from foveate.scanpath import Box
@@ -119,14 +120,17 @@ def test_crossed_folds_share_no_reader_or_document_and_test_every_row_once(seed)
 
 
 def test_habits_come_from_the_readers_other_recordings_of_that_kind():
-    recordings = [np.full((rows, COUNT), value) for rows, value in ((2, 1.0), (3, 5.0), (2, 9.0), (1, 70.0))]
+    recordings = [
+        np.tile([value] * COUNT + [rows == 1], (rows, 1))
+        for rows, value in ((2, 1.0), (3, 5.0), (2, 9.0), (1, 70.0))
+    ]
     rows = design_matrix(recordings, "aaba")[[0, 2, 5, 7]]
     assert rows[:, [HABITS.start, OTHERS, ALONE]].tolist() == [[5, 1, 0], [1, 1, 0], [0, 0, 0], [0, 0, 1]]
 
 
 def test_the_estimator_works_in_scikit_learns_folds_and_learns_nothing_from_noise():
     rng = np.random.default_rng(0)
-    rows = design_matrix(list(rng.normal(size=(120, 5, COUNT))))
+    rows = design_matrix(list(rng.normal(size=(120, 5, COUNT + 1)) * ([1] * COUNT + [0])))
     labels, groups = np.where(rows[:, 0] + rng.normal(size=600) > 0.5, "yes", "no"), np.arange(600) // 50
     assert rows.shape[1] == len(COLUMNS)
     scores = cross_val_score(

@@ -107,11 +107,12 @@ def _describe(result: "Relevance") -> str:
         for each in trial.paragraphs:
             reason = next((words for words, _ in each.evidence), "") if each.visited else "not looked at"
             figures = (
-                f"{each.probability:.2f}",
+                f"{each.probability:.3f}",
                 "yes" if each.relevant else "no",
                 f"{each.dwell_ms / 1000:.1f}",
             )
             table.append([printable(each.paragraph[:40]), *figures, reason])
+        least = " or ".join(f"{value:.3f}" for value in trial.thresholds)
         title = printable(f"{trial.session.recording}, trial {trial.placed.trial.id}")
-        parts.append(f"{title} (relevant from {trial.threshold:.2f})\n{aligned(table)}")
+        parts.append(f"{title} (relevant from {least})\n{aligned(table)}")
     return "\n\n".join(parts)

@@ -61,7 +61,8 @@ class RelevanceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 )
         if not branches:
             raise InputError(
-                f"ratings: need {MIN_PER_CLASS} relevant and as many irrelevant paragraphs; rate more"
+                f"ratings: need {MIN_PER_CLASS} relevant and as many irrelevant paragraphs in one kind of "
+                f"document, and have {labels.sum()} and {(~labels).sum()} in all; rate more"
             )
         self.model_ = RelevanceModel.model_validate({"format_version": 1, "branches": branches})
         return self

@@ -1,5 +1,6 @@
 """How well a method tells relevant paragraphs, under a stated protocol."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ from sklearn.model_selection import train_test_split
 from foveate.errors import InputError, one_of
 from foveate.progress import Track, untracked
 from foveate.reading.default_examples import default_examples, dwell_times, other_views
+from foveate.reading.design import ALONE
 from foveate.reading.estimator import RelevanceClassifier
 from foveate.reading.examples import Examples
 from foveate.reading.folds import Indices, crossed_splits, deal
@@ -25,7 +27,11 @@ RANDOM_SPLITS, TEST_SHARE = 10, 0.2
 REPEATS, READER_FOLDS, DOCUMENT_FOLDS = 3, 5, 6
 # SMOTE needs five neighbours.
 MIN_PER_CLASS = 6
+log = logging.getLogger(__name__)
+
 Split = tuple[Indices, Indices]
+# Trains on a split, and gives the test rows that it could score, with their outputs.
+Predict = Callable[[Split], tuple[Indices, Outputs]]
 
 
 def evaluate_relevance(
@@ -75,41 +81,49 @@ def evaluate_examples(
                 "method": method,
                 "protocol": protocol,
             }
-            records.append(head | summarise(examples, rows, repeats))
+            if (summary := summarise(examples, rows, repeats))["intervals"]:
+                records.append(head | summary)
+            else:
+                log.warning("%r is left out: no training fold has enough ratings of its kind.", corpus)
     if not records:
         raise InputError("has too few relevant or irrelevant paragraphs to evaluate; rate more")
     return records
 
 
-def _default(examples: Examples, seed: int) -> Callable[[Split], Outputs]:
-    labels, readers, documents = (examples.column(name) for name in ("ratings", "reader", "document"))
+def _default(examples: Examples, seed: int) -> Predict:
+    labels, readers, documents = (examples.column(name) for name in ("ratings", "person", "document"))
     rows, views, dwell = examples.features, other_views(examples.observed), dwell_times(examples.observed)
 
-    def predict(split: Split) -> Outputs:
+    def predict(split: Split) -> tuple[Indices, Outputs]:
         training, test = split
-        fitted = RelevanceClassifier(random_state=seed).fit(
-            rows[training], labels[training], readers[training], documents[training]
-        )
-        chances = fitted.model_.probabilities(rows[test])
-        outputs = {"score": chances, "probability": chances, "dwell_time": dwell[test]}
-        outputs |= {name: fitted.model_.probabilities(view[test]) for name, view in views.items()}
-        return outputs | {
-            point: chances >= fitted.model_.thresholds(rows[test], point) for point in OPERATING_POINTS
+        try:
+            groups = readers[training], documents[training]
+            model = (
+                RelevanceClassifier(random_state=seed).fit(rows[training], labels[training], *groups).model_
+            )
+        except InputError:  # too few ratings in this fold
+            return test, {}
+        test = test[model.knows(rows[test, ALONE])]
+        chances = model.probabilities(rows[test])
+        outputs: Outputs = {"score": chances, "probability": chances, "dwell_time": dwell[test]}
+        outputs |= {name: model.probabilities(view[test]) for name, view in views.items()}
+        return test, outputs | {
+            point: chances >= model.thresholds(rows[test], point) for point in OPERATING_POINTS
         }
 
     return predict
 
 
-def _paper(examples: Examples, method: str, seed: int) -> Callable[[Split], Outputs]:
+def _paper(examples: Examples, method: str, seed: int) -> Predict:
     labels, rows = examples.column("ratings"), examples.features
 
-    def predict(split: Split) -> Outputs:
+    def predict(split: Split) -> tuple[Indices, Outputs]:
         training, test = split
         if min(labels[training].sum(), (~labels[training]).sum()) < MIN_PER_CLASS:
-            return {}
+            return test, {}
         fitted = paper_classifier(method, seed).fit(rows[training], labels[training])
         dwell = rows[test, list(examples.names).index("total_time")]
-        return {
+        return test, {
             "score": ranking(fitted, rows[test]),
             "balanced": fitted.predict(rows[test]),
             "dwell_time": dwell,
@@ -121,7 +135,7 @@ def _paper(examples: Examples, method: str, seed: int) -> Callable[[Split], Outp
 def _held_out(
     examples: Examples,
     rows: Indices,
-    predict: Callable[[Split], Outputs],
+    predict: Predict,
     protocol: str,
     seed: int,
     track: Track,
@@ -130,8 +144,9 @@ def _held_out(
     for splits in track(list(_splits(examples, rows, protocol, seed)), "Evaluating"):
         outputs: Outputs = {}
         for training, test in splits:
-            for name, values in predict((rows[training], rows[test])).items():
-                outputs.setdefault(name, np.full(len(examples.features), np.nan))[rows[test]] = values
+            tested, predicted = predict((rows[training], rows[test]))
+            for name, values in predicted.items():
+                outputs.setdefault(name, np.full(len(examples.features), np.nan))[tested] = values
         if outputs:
             repeats.append(outputs)
     if not repeats:
@@ -144,7 +159,7 @@ def _held_out(
 def _splits(examples: Examples, rows: Indices, protocol: str, seed: int) -> Iterator[list[Split]]:
     """Each repeat's, as positions in `rows`."""
     labels, readers, documents, corpora = (
-        examples.column(n)[rows] for n in ("ratings", "reader", "document", "corpus")
+        examples.column(n)[rows] for n in ("ratings", "person", "document", "corpus")
     )
     rng = np.random.default_rng(seed)
     for _ in range(RANDOM_SPLITS if protocol == "random" else REPEATS):

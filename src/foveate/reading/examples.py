@@ -24,7 +24,7 @@ class Examples:
     observed: Sequence["Observed"] = field(default=(), repr=False)
 
     def column(self, name: str) -> NDArray[Any]:
-        """A session's reader, document or corpus, or its ratings or what is `judged`, for each row."""
+        """A session's person, document or corpus, or its ratings or what is `judged`, for each row."""
         values = [getattr(session, name) for session, _ in self.paragraphs]
         if name in ("ratings", "judged"):
             values = [

@@ -43,29 +43,38 @@ OWN = {
     "end_pace": Feature("ending", "slow at the last", "quick at the last"),
     "end_rereading": Feature("ending", "reread at the last", "nothing reread at the last"),
 }
-# Each of these also counts as the paragraph's share of it among the document's paragraphs.
+# Each of these also counts against the page's other paragraphs.
 CONTRASTED = {
     "pace": "slow reading",
     "dwell": "time",
     "slowest_passage": "slowing down",
     "lingering": "lingering",
     "rereading": "rereading",
-    "long_fixations": "long fixations",
+    "long_fixations": "time in long fixations",
 }
 FEATURES = OWN | {
-    f"{name}_share": Feature("contrast", f"much of the page's {words}", f"little of the page's {words}")
+    f"{name}_share": Feature("contrast", f"more {words} than elsewhere", f"less {words} than elsewhere")
     for name, words in CONTRASTED.items()
 }
+LONE_SHARE = 0.75
+# A page with fewer or more paragraphs than the training data's has its shares scaled to these numbers.
+KNOWN_COUNTS = (5, 7)
 LAST_SECONDS, LONG_FIXATION_S = 5.0, 0.4
 
 
 def paragraph_features(placed: Placed) -> Floats:
-    """Paragraphs by `FEATURES`."""
-    reading = _Reading(Track.of(placed))
-    rows = [reading.paragraph(index) for index in range(len(placed.layout.paragraphs))]
+    """Paragraphs by `FEATURES`, and last whether each is a lone article: nearly all the text."""
+    reading, areas = _Reading(Track.of(placed)), placed.layout.boxes[:, 2:].prod(axis=1)
+    rows = [reading.paragraph(index) for index in range(len(areas))]
     own = np.array([[row[name] for name in OWN] for row in rows])
-    contrasted = own[:, [list(OWN).index(name) for name in CONTRASTED]]
-    return np.hstack([own, contrasted - np.logaddexp.reduce(contrasted)])
+    # Shares among the paragraphs that were read, so that unread boxes do not count.
+    dwell, contrasted = (
+        own[:, list(OWN).index("dwell")],
+        own[:, [list(OWN).index(name) for name in CONTRASTED]],
+    )
+    read = contrasted[dwell >= min(dwell.max(), 0)]
+    shares = contrasted - np.logaddexp.reduce(read) + np.log(len(read) / np.clip(len(read), *KNOWN_COUNTS))
+    return np.column_stack([own, shares, areas >= LONE_SHARE * areas.sum()])
 
 
 class _Reading:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -21,7 +22,7 @@ MAX_MEGABYTES, MAX_PARAGRAPHS, MAX_PIXELS = 20, 2000, 1_000_000
 TOLERANCE = 1.0
 FORM = 'give {"width", "height", "paragraphs": [{"id", "x", "y", "width", "height"}, ...]}'
 
-_Pixels = Annotated[float, Field(ge=-MAX_PIXELS, le=MAX_PIXELS)]
+_Pixels = Annotated[float, Field(allow_inf_nan=False, ge=-MAX_PIXELS, le=MAX_PIXELS)]
 
 
 class _Box(BaseModel):
@@ -42,6 +43,8 @@ class _Paragraph(_Box):
 
 
 class _Layout(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
     format_version: Literal[1] = 1
     width: Annotated[_Pixels, Field(gt=0)]
     height: Annotated[_Pixels, Field(gt=0)]
@@ -71,8 +74,9 @@ class Layout:
 
     @cached_property
     def column_width(self) -> float:
-        """The unit of all distances, so that no result depends on the size of the screen or of the type."""
-        return float(np.median(self.boxes[:, 2]))
+        """That of most of the text. As the unit of all distances, it frees results from the screen's size."""
+        widths, areas = self.boxes[:, 2], self.boxes[:, 2:].prod(axis=1)
+        return float(np.quantile(widths, 0.5, weights=areas, method="inverted_cdf"))
 
     def locate(self, points: Floats, margin: float = 0) -> NDArray[np.intp]:
         """The index of the nearest paragraph within `margin` pixels of each point, or -1."""
@@ -92,16 +96,19 @@ def load_layout(source: LayoutSource) -> Layout:
     """From a JSON file, or from the same as a dict."""
     if isinstance(source, Layout):
         return source
-    name = "layout" if isinstance(source, Mapping) else str(source)
+    name = str(source) if isinstance(source, str | os.PathLike) else "layout"
     try:
-        if isinstance(source, Mapping):
-            record = _Layout.model_validate(source)
-        else:
+        if isinstance(source, str | os.PathLike):
             record = _Layout.model_validate_json(read_text(Path(source), MAX_MEGABYTES))
+        else:
+            record = _Layout.model_validate(source)
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"{part + 1 if isinstance(part, int) else part}: " for part in first["loc"])
         raise InputError(f"{name}: {place}{first['msg']}; {FORM}") from None
+    for key in record.model_extra or ():
+        if get_close_matches(key.lower(), ["viewport"], cutoff=0.8):
+            raise InputError(f"{name}: the key {excerpt(key)} is not known; did you mean viewport?")
     paragraphs = tuple(Paragraph(each.id, each.box(), each.text) for each in record.paragraphs)
     layout = Layout(
         name, record.width, record.height, paragraphs, record.viewport.box() if record.viewport else None

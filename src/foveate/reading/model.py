@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from foveate.errors import InputError
@@ -74,8 +75,15 @@ class RelevanceModel(_Strict):
         for kind, branch in self.branches.items():
             if KINDS[kind] == alone:
                 return branch
-        kind_of_document = "one paragraph" if alone else "several paragraphs"
-        raise InputError(f"the model learnt from no document of {kind_of_document}; use the shipped one")
+        raise InputError(self.lack())
+
+    def knows(self, alone: Floats) -> NDArray[np.bool_]:
+        """For each row, whether there is a branch of its kind."""
+        return np.isin(alone, [KINDS[kind] for kind in self.branches])
+
+    def lack(self) -> str:
+        kind = "several paragraphs" if "one_paragraph" in self.branches else "one paragraph"
+        return f"the model learnt from no document of {kind}, or too few; use the shipped one"
 
     def probabilities(self, rows: Floats) -> Floats:
         logits = np.empty(len(rows))

@@ -1,4 +1,4 @@
-"""A trial's fixations, placed on a layout; and the checks that they belong there."""
+"""A trial's fixations, placed on a layout."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.errors import InputError
+from foveate.gaze.quality import measure
 from foveate.gaze.recording import Trial
 from foveate.gaze.screen import Screen
 from foveate.gaze.stream import FixationStream
@@ -18,7 +19,7 @@ COLUMN_DEGREES = 23.0
 # These are in columns' widths. A jump of SWEEP begins a new pass over a line.
 MARGIN, SWEEP = 0.06, 0.45
 LINE_RANGE, USUAL_LINE = (1 / 150, 1 / 6), 1 / 20
-MIN_FIXATIONS, MAX_FIXATIONS = 8, 200_000
+MAX_FIXATIONS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ class Placed:
     def quality(self) -> dict[str, Any]:
         return {
             "seconds": self.trial.duration_ms / 1000,
-            "lost": self.trial.lost / self.trial.samples,
+            "lost": measure(self.trial, []).loss,
             "fixations": len(self.start_ms),
             "on_text": self.share_on_text,
             "lines_down": int((self.line_steps > 0).sum()),
@@ -73,7 +74,7 @@ def place(trial: Trial, layout: Layout) -> Placed:
     points = on_screen - viewport[:2] + scroll
     paragraphs = layout.locate(points, MARGIN * width)
     # What lies beyond the viewport's edge was not shown.
-    shown = _visible(trial, layout) or viewport
+    shown = visible(trial, layout) or viewport
     slack = MARGIN * width
     paragraphs[
         ~Box(shown.x - slack, shown.y - slack, shown.width + 2 * slack, shown.height + 2 * slack).contains(
@@ -87,50 +88,7 @@ def place(trial: Trial, layout: Layout) -> Placed:
     return Placed(trial, layout, times[:, 0], times[:, 1], points, paragraphs, steps)
 
 
-def check_alignment(placed: Placed) -> None:
-    """Misaligned gaze still lands on text, and would get a confident verdict on the wrong paragraphs."""
-    trial, layout, quality = placed.trial, placed.layout, placed.quality()
-    if trial.calibration:
-        raise InputError("is a calibration, not reading; choose another trial")
-    if quality["lost"] > 0.5:
-        raise InputError(f"{quality['lost']:.0%} of its gaze is lost; record it again")
-    if trial.scroll_y is None:
-        _check_without_scroll(placed)
-    if len(placed.start_ms) >= MIN_FIXATIONS and placed.share_on_text < 0.5:
-        raise InputError(
-            f"{1 - placed.share_on_text:.0%} of its gaze is off the text of {layout.name}; check that "
-            "this is the page that was read, its viewport, and the units of the gaze"
-        )
-    if (count := (placed.paragraphs >= 0).sum()) < MIN_FIXATIONS:
-        raise InputError(
-            f"has only {count} fixations on the text, too few to judge; record the whole reading"
-        )
-    down, up = quality["lines_down"], quality["lines_up"]
-    if up >= down + 2 and up > 1.5 * down:
-        raise InputError(
-            f"its reading moves upwards ({up} lines up, {down} down), so its y axis may be flipped; give "
-            "--origin bottom-left, or check the sign of y"
-        )
-
-
-def _check_without_scroll(placed: Placed) -> None:
-    layout, shown = placed.layout, _visible(placed.trial, placed.layout)
-    if shown and layout.height > shown.height + 1:
-        raise InputError(
-            f"has no scroll signal, but {layout.name} is taller ({layout.height:g} px) than the viewport "
-            f"({shown.height:g} px); add the column scroll_y"
-        )
-    # No landscape screen shows such a page whole, unless the gaze proves it by getting to the end.
-    if not shown and layout.height > 0.8 * layout.width and len(placed.points):
-        bottom = (layout.boxes[:, 1] + layout.boxes[:, 3]).max()
-        if np.quantile(placed.points[:, 1], 0.97) < 0.8 * bottom:
-            raise InputError(
-                f"has no scroll signal, but {layout.name} ({layout.height:g} px) may be taller than the "
-                "screen; add the column scroll_y, or give --screen if it was shown whole"
-            )
-
-
-def _visible(trial: Trial, layout: Layout) -> Box | None:
+def visible(trial: Trial, layout: Layout) -> Box | None:
     return layout.viewport or (Box(0, 0, *trial.screen.pixels) if trial.screen.pixels else None)
 
 

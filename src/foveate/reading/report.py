@@ -68,7 +68,7 @@ def _trial(trial: ScoredTrial, operating_point: str) -> str:
         "on the text": f"{quality['on_text']:.0%}",
         "lines down / up": f"{quality['lines_down']} / {quality['lines_up']}",
         "scroll signal": "no" if placed.trial.scroll_y is None else "yes",
-        f"relevant from ({operating_point})": f"{trial.threshold:.0%}",
+        f"relevant from ({operating_point})": " or ".join(f"{value:.0%}" for value in trial.thresholds),
     }
     listed = "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in facts.items())
     cards = "".join(map(_card, placed.layout.paragraphs, trial.paragraphs))

@@ -10,11 +10,12 @@ import numpy as np
 
 from foveate.errors import InputError, excerpt, one_of
 from foveate.progress import Track, untracked
-from foveate.reading.design import design_matrix
+from foveate.reading.alignment import check_alignment
+from foveate.reading.design import ALONE, design_matrix
 from foveate.reading.features import FEATURES, paragraph_features
 from foveate.reading.layout import LayoutSource
 from foveate.reading.model import OPERATING_POINTS, RelevanceModel
-from foveate.reading.placing import Placed, check_alignment, place
+from foveate.reading.placing import Placed, place
 from foveate.reading.sessions import Session, read_trials_table, single_session
 from foveate.scanpath import Floats
 
@@ -41,6 +42,7 @@ class ParagraphScore(NamedTuple):
     relevant: bool
     visited: bool
     dwell_ms: float
+    threshold: float
     evidence: list[tuple[str, float]]
 
 
@@ -49,7 +51,10 @@ class ScoredTrial:
     session: Session = field(repr=False)
     placed: Placed = field(repr=False)
     paragraphs: list[ParagraphScore]
-    threshold: float
+
+    @property
+    def thresholds(self) -> list[float]:
+        return sorted({score.threshold for score in self.paragraphs})
 
 
 @dataclass(frozen=True)
@@ -124,14 +129,16 @@ def score_sessions(
 ) -> Relevance:
     point = one_of("operating point", operating_point.replace("z", "s"), OPERATING_POINTS)
     trained = model if isinstance(model, RelevanceModel) else RelevanceModel.load(model)
-    observed, refused = observe(sessions, track)
+    observed, refused = observe(sessions, track, trained)
     blocks = np.split(habit_matrix(observed), np.cumsum([len(each.features) for each in observed])[:-1])
     return Relevance(
         [_score(*pair, trained, point) for pair in zip(observed, blocks, strict=True)], refused, point
     )
 
 
-def observe(sessions: Sequence[Session], track: Track = untracked) -> tuple[list[Observed], list[str]]:
+def observe(
+    sessions: Sequence[Session], track: Track = untracked, model: RelevanceModel | None = None
+) -> tuple[list[Observed], list[str]]:
     """Every trial that can be judged, and why the others cannot. If none can, the first reason is raised."""
     observed, refused = [], []
     for session in track(sessions, "Reading recordings"):
@@ -144,38 +151,34 @@ def observe(sessions: Sequence[Session], track: Track = untracked) -> tuple[list
             try:
                 placed = place(trial, session.layout)
                 check_alignment(placed)
-                observed.append(Observed(session, placed, paragraph_features(placed)))
+                features = paragraph_features(placed)
+                if model and not model.knows(features[:, -1]).all():
+                    raise InputError(model.lack())
+                observed.append(Observed(session, placed, features))
             except InputError as error:
                 which = f"trial {excerpt(trial.id)}: " if len(trials) > 1 or session.trial else ""
                 refused.append(f"{session.recording}: {which}{error}")
     if not observed:
-        raise InputError(refused[0])
+        raise InputError(refused[0] + f" (the first of {len(refused)} such faults)" * (len(refused) > 1))
     return observed, refused
 
 
 def habit_matrix(observed: Sequence[Observed]) -> Floats:
-    readers = [(each.session.reader, each.placed.trial.participant) for each in observed]
+    readers = [(each.session.person, each.placed.trial.participant) for each in observed]
     return design_matrix([each.features for each in observed], readers)
 
 
 def _score(observed: Observed, rows: Floats, model: RelevanceModel, operating_point: str) -> ScoredTrial:
-    placed = observed.placed
-    try:
-        branch = model.branch(alone=len(rows) == 1)
-    except InputError as error:
-        raise InputError(f"{placed.layout.name}: {error}") from None
-    standard, threshold = branch.standardised(rows), branch.threshold(operating_point)
-    dwell = placed.dwell_ms().round().tolist()
-    chances = model.probabilities(rows).round(4).tolist()
-    scores = [
-        ParagraphScore(
-            paragraph.id, chance, chance >= threshold, ms > 0, ms, _evidence(values, branch.weights)
+    placed, scores = observed.placed, []
+    dwell, chances = placed.dwell_ms().round().tolist(), model.probabilities(rows).round(4).tolist()
+    for paragraph, chance, ms, row in zip(placed.layout.paragraphs, chances, dwell, rows, strict=True):
+        branch = model.branch(bool(row[ALONE]))
+        threshold = round(branch.threshold(operating_point), 4)
+        evidence = _evidence(branch.standardised(row[None])[0], branch.weights)
+        scores.append(
+            ParagraphScore(paragraph.id, chance, chance >= threshold, ms > 0, ms, threshold, evidence)
         )
-        for paragraph, chance, ms, values in zip(
-            placed.layout.paragraphs, chances, dwell, standard, strict=True
-        )
-    ]
-    return ScoredTrial(observed.session, placed, scores, threshold)
+    return ScoredTrial(observed.session, placed, scores)
 
 
 def _evidence(values: Floats, weights: Sequence[float]) -> list[tuple[str, float]]:

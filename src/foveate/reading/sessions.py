@@ -42,6 +42,11 @@ class Session:
     # The recording comes first.
     files: tuple[Path, ...] = ()
 
+    @property
+    def person(self) -> str:
+        """One spelling for all the ways to type the reader."""
+        return self.reader.casefold().removesuffix(".0")
+
     def trials(self) -> list[Trial]:
         """Those that are meant. Calibration is never reading."""
         trials = self.load().trials
@@ -82,7 +87,13 @@ def single_session(
     if isinstance(recording, Recording):
         load, name = lambda: recording, recording.path or name
     return Session(
-        "", name, load, boxes, Path(boxes.name).name, trial, files=(*filter(None, [path]), Path(boxes.name))
+        "",
+        name,
+        load,
+        boxes,
+        Path(boxes.name).name,
+        None if trial is None else str(trial),
+        files=(*filter(None, [path]), Path(boxes.name)),
     )
 
 
@@ -133,7 +144,7 @@ def _session(
             _ratings_file(beside("ratings"), layout) if in_file else parse_ratings(cells["ratings"], layout)
         )
     return Session(
-        cells["reader"].casefold().removesuffix(".0"),
+        cells["reader"],
         cells["recording"],
         partial(load, beside("recording")),
         layout,
@@ -164,8 +175,9 @@ def parse_ratings(text: str, layout: Layout) -> tuple[bool, ...]:
 def _ratings_file(path: Path, layout: Layout) -> tuple[bool, ...]:
     try:
         ratings = TypeAdapter(dict[str, bool]).validate_json(read_text(path, MAX_MEGABYTES))
-    except ValidationError:
-        raise InputError(f'{path}: holds no ratings; give {{"<paragraph id>": true or false, ...}}') from None
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"]
+        raise InputError(f'{path}: {cause}; give {{"<paragraph id>": true or false, ...}}') from None
     ids = [paragraph.id for paragraph in layout.paragraphs]
     for name in sorted(ratings.keys() ^ set(ids)):
         fault = "has no rating" if name in ids else f"is not in {layout.name}"

@@ -63,7 +63,7 @@ def _measure(labels: NDArray[np.bool_], outputs: Outputs, weights: Floats) -> Ma
 def _bootstrap_weights(examples: Examples, rows: Indices) -> Floats:
     """The first row weighs all alike. The others draw both readers and documents anew."""
     rng, weights = np.random.default_rng(0), np.ones((RESAMPLES + 1, len(rows)), np.float32)
-    for name in "reader", "document":
+    for name in "person", "document":
         groups, inverse = np.unique(examples.column(name)[rows], return_inverse=True)
         weights[1:] *= rng.multinomial(len(groups), np.full(len(groups), 1 / len(groups)), RESAMPLES)[
             :, inverse

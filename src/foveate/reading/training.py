@@ -27,7 +27,7 @@ def train_relevance(
     sessions = read_dataset(Path(dataset), options)
     check_json_output(Path(out), [Path(dataset), *files_of(sessions)])
     examples = default_examples(sessions, track)
-    ratings, readers, documents = (examples.column(name) for name in ("ratings", "reader", "document"))
+    ratings, readers, documents = (examples.column(name) for name in ("ratings", "person", "document"))
     model: RelevanceModel = (
         RelevanceClassifier(random_state=seed).fit(examples.features, ratings, readers, documents).model_
     )

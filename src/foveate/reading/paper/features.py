@@ -34,11 +34,11 @@ def visit_features(fixations: Floats, seconds: float, box: Box) -> list[float]:
 
 def _hull_area(points: Floats) -> float:
     # Imported here, this slow module loads while the first files are parsed.
-    from scipy.spatial import ConvexHull, QhullError
+    import scipy.spatial
 
     try:
-        return float(ConvexHull(points).volume)
-    except QhullError:  # under three points, or all on one line
+        return float(scipy.spatial.ConvexHull(points).volume)
+    except scipy.spatial.QhullError:  # under three points, or all on one line
         return math.nan
 
 

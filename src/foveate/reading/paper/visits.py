@@ -19,8 +19,8 @@ from foveate.scanpath import Floats
 MAX_GAP_S, MIN_VISIT_S = 0.2, 3.0
 RECORDED = {
     "timestamp": pl.Float64,
-    "gaze_x": pl.Float64,
-    "gaze_y_abs": pl.Float64,
+    "gaze_x": pl.Float32,
+    "gaze_y_abs": pl.Float32,
     "fixation_id": pl.Float32,
     "paragraph_id": pl.Int8,
 }
@@ -93,9 +93,11 @@ def visits(seconds: Floats, paragraph: NDArray[np.integer]) -> tuple[NDArray[np.
 def _fixations(samples: Samples, kept: NDArray[np.intp]) -> Floats:
     """Rows of x, y and seconds, from the samples `kept`."""
     ids = samples.fixation[kept]
-    edges = np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1], [True]]))
+    edges = np.concatenate([[True], ids[1:] != ids[:-1], [True]]).nonzero()[0]
     firsts, ends, times = edges[:-1], edges[1:], samples.seconds[kept]
-    x, y = (np.add.reduceat(axis[kept], firsts) / (ends - firsts) for axis in (samples.x, samples.y))
+    x, y = (
+        np.add.reduceat(axis[kept].astype(float), firsts) / (ends - firsts) for axis in (samples.x, samples.y)
+    )
     return np.array([x, y, times[ends - 1] - times[firsts]]).T
 
 
@@ -107,7 +109,7 @@ def _recorded(sessions: Sequence[Session]) -> list[Samples]:
         scan = pl.scan_csv(paths, schema_overrides=RECORDED, include_file_paths="file", **form)
         *columns, files = (c.to_numpy() for c in scan.select(*RECORDED, pl.col("file").rle_id()).collect())
         edges = np.searchsorted(files, np.arange(len(paths) + 1, dtype=files.dtype))
-        if np.diff(edges).all() and all(np.isfinite(columns[index].sum()) for index in (0, 1, 2, 4)):
+        if np.diff(edges).all() and all(np.isfinite(columns[index].max()) for index in (0, 1, 2, 4)):
             return [Samples(*(column[first:last] for column in columns)) for first, last in pairwise(edges)]
     if len(sessions) > 1:
         return [_recorded([session])[0] for session in sessions]  # to name the one
@@ -116,7 +118,8 @@ def _recorded(sessions: Sequence[Session]) -> list[Samples]:
 
 def _detected(session: Session) -> Samples:
     """For any other recording, Foveate's fixations and the layout's boxes."""
-    from foveate.reading.placing import check_alignment, place
+    from foveate.reading.alignment import check_alignment
+    from foveate.reading.placing import place
 
     [trial] = session.trials()
     try:
