@@ -1,4 +1,5 @@
 import json
+import shutil
 import tarfile
 from dataclasses import replace
 
@@ -178,3 +179,12 @@ def test_real_recordings_at_60_hz_score_alike_and_flipped_ones_are_refused(examp
             refused.append(True)
     assert np.abs(moves).mean() < 0.02
     assert np.mean(refused) > 0.97
+
+
+@pytest.mark.parametrize("damage", ["", "timestamp|x\n1|2\n", "{}99|1|", "{}99|nan|1|1||1|0\n"])
+def test_a_damaged_gazere_file_is_named(gazere, tmp_path, damage):
+    folder = shutil.copytree(gazere / "A01/g-rel", tmp_path / "A01/g-rel")
+    [path] = folder.glob("3_*")
+    path.write_text(damage.format(path.read_text()))
+    with pytest.raises(InputError, match=path.name):
+        paper_examples(list(gazere_sessions(tmp_path)))

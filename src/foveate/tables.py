@@ -115,7 +115,7 @@ def _parquet_as_text(path: Path) -> str:
     with open_input(path, MAX_MEGABYTES) as file:
         try:
             return pl.read_parquet(file, n_rows=MAX_ROWS + 1).write_csv()
-        except (pl.exceptions.PolarsError, OSError):
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
             raise InputError(
                 f"{path}: is damaged, or no Parquet table of numbers and text; save it again"
             ) from None

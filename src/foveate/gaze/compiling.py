@@ -1,6 +1,7 @@
 """Loops over samples are compiled by Numba, once per machine."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,4 +10,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
-    return cast("Function", numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    kernel = numba.njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):  # no folder can be written, as in some containers
+        kernel.enable_caching()
+    return cast("Function", kernel)

@@ -34,7 +34,7 @@ class FrameTable(Table):
     def from_parquet(cls, path: Path) -> "FrameTable":
         try:
             return cls(str(path), pl.scan_parquet(path.absolute(), glob=False))
-        except (pl.exceptions.PolarsError, OSError):
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
             raise InputError(f"{path}: is a damaged Parquet file; get a fresh copy") from None
 
     def _blocks(self, columns: Mapping[str, int]) -> Iterator[pl.DataFrame]:
@@ -48,7 +48,7 @@ class FrameTable(Table):
                     .with_row_index(LINE, start + 1)
                     .collect()
                 )
-        except (pl.exceptions.PolarsError, OSError):
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
             raise InputError(
                 f"{self.label}: is damaged, or has columns of lists; give numbers and text"
             ) from None

@@ -24,7 +24,7 @@ RECORDED = {
     "fixation_id": pl.Float32,
     "paragraph_id": pl.Int8,
 }
-FILES_AT_ONCE = 96
+FILES_AT_ONCE = 60
 
 
 class Samples(NamedTuple):
@@ -107,9 +107,10 @@ def _recorded(sessions: Sequence[Session]) -> list[Samples]:
     paths = [str(session.files[0].absolute()) for session in sessions]
     with suppress(pl.exceptions.PolarsError, OSError):
         scan = pl.scan_csv(paths, schema_overrides=RECORDED, include_file_paths="file", **form)
-        *columns, files = (c.to_numpy() for c in scan.select(*RECORDED, pl.col("file").rle_id()).collect())
-        edges = np.searchsorted(files, np.arange(len(paths) + 1, dtype=files.dtype))
-        if np.diff(edges).all() and all(np.isfinite(columns[index].max()) for index in (0, 1, 2, 4)):
+        *recorded, files = scan.select(*RECORDED, "file").collect()
+        edges = [0, *files.rle().struct.field("len").cum_sum()]
+        columns = [column.to_numpy() for column in recorded]
+        if len(edges) == len(paths) + 1 and all(np.isfinite(columns[index].max()) for index in (0, 1, 2, 4)):
             return [Samples(*(column[first:last] for column in columns)) for first, last in pairwise(edges)]
     if len(sessions) > 1:
         return [_recorded([session])[0] for session in sessions]  # to name the one
