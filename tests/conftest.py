@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -75,3 +76,21 @@ def assert_refused(result, *words):
     assert (result.returncode, result.stdout) == (2, ""), result.stderr
     [line] = result.stderr.splitlines()
     assert all(word in line for word in words), line
+
+
+@pytest.fixture(scope="session")
+def server():
+    from serving import serving
+
+    with serving() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def real_reading(shared, tmp_path_factory):
+    """One of gazeRE's recordings, of a page that scrolls, and its layout."""
+    folder = tmp_path_factory.mktemp("reader")
+    with tarfile.open(shared / "data/gazere/B01.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    recording = sorted(folder.rglob("*_nq_*.csv"))[0]
+    return recording, shared / "data/gazere/layouts" / f"{recording.stem.split('_', 1)[1]}.json"

@@ -32,7 +32,7 @@ SMALL = {"architecture": "gazeformer", "width": 32, "layers": 1}
 @pytest.fixture(scope="module")
 def model(study, tmp_path_factory):
     folder = tmp_path_factory.mktemp("gazeformer")
-    foveate.train([study / "present.json"], study / "images", folder, epochs=100, batch_size=16, **SMALL)
+    foveate.train([study / "present.json"], study / "images", folder, epochs=30, batch_size=16, **SMALL)
     return folder
 
 
@@ -113,11 +113,15 @@ def test_sharing_an_images_encoding_changes_no_loss(study, monkeypatch):
         assert learner.validation_loss() == pytest.approx(shared, rel=1e-6)
 
 
-def test_it_learns_a_path_for_each_target(model, study):
-    predictor = foveate.load_predictor(model)
+def test_it_learns_a_path_for_each_target(study, tmp_path):
+    # With less width or fewer steps, the outcome depends on the seed and the number of threads.
+    options = SMALL | {"width": 128, "epochs": 200, "batch_size": 16}
+    foveate.train([study / "present.json"], study / "images", tmp_path, **options)
+    predictor = foveate.load_predictor(tmp_path)
     for target in "helmet", "flag":
         prediction = predictor.predict(study / "images/0.png", target)
-        np.testing.assert_allclose(prediction.typical.to_array(), ROUTES[target][0], atol=65)
+        np.testing.assert_allclose(prediction.typical.points, np.array(ROUTES[target][0])[:, :2], atol=50)
+        assert prediction.typical[-1].duration_ms > prediction.typical[0].duration_ms + 60
         assert prediction.p_present is None
 
 

@@ -11,6 +11,9 @@ MAY_IMPORT = {
     "plots": set(),
     "gaze": {"plots"},
     "reading": {"gaze", "plots"},
+    "documents": {"reading"},
+    "study": {"gaze", "reading"},
+    "server": {"documents", "gaze", "reading", "search", "study"},
     "search": {"metrics", "plots"},
 }
 

@@ -26,7 +26,7 @@ from foveate.reading.model import RelevanceModel
 from foveate.reading.paper.agreement import fleiss_kappa
 from foveate.reading.paper.features import NAMES, visit_features
 from foveate.reading.paper.visits import paper_examples, visits
-from foveate.reading.placing import place
+from foveate.reading.placing import Placed
 from foveate.reading.rates import decision_rates, roc_auc
 from foveate.reading.sessions import Session
 from foveate.scanpath import Box
@@ -168,12 +168,12 @@ def test_real_recordings_at_60_hz_score_alike_and_flipped_ones_are_refused(examp
         series = {
             name: np.interp(time_ms, trial.time_ms, getattr(trial, name)) for name in ("x", "y", "scroll_y")
         }
-        slower = paragraph_features(place(replace(trial, time_ms=time_ms, **series), layout))
+        slower = paragraph_features(Placed(replace(trial, time_ms=time_ms, **series), layout))
         moves += list(
             np.subtract(*(model.probabilities(design_matrix([f])) for f in (slower, each.features)))
         )
         try:
-            check_alignment(place(replace(trial, y=1440 - trial.y), layout))
+            check_alignment(Placed(replace(trial, y=1440 - trial.y), layout))
             refused.append(False)
         except InputError:
             refused.append(True)

@@ -11,12 +11,16 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
+    from foveate.documents.making import make_layout
     from foveate.gaze.fixations import Fixations, detect_fixations
+    from foveate.gaze.lsl import lsl_gaze
     from foveate.gaze.reading import read_recording
     from foveate.gaze.recording import Recording
+    from foveate.gaze.replay import replay
     from foveate.gaze.screen import Screen
     from foveate.gaze.stream import FixationStream
     from foveate.reading.evaluation import evaluate_relevance
+    from foveate.reading.live import RelevanceStream
     from foveate.reading.scoring import Relevance, score_relevance, score_relevance_trials
     from foveate.reading.training import train_relevance
     from foveate.scanpath import Box, Fixation, Scanpath
@@ -43,6 +47,7 @@ __all__ = [
     "Predictor",
     "Recording",
     "Relevance",
+    "RelevanceStream",
     "Scanpath",
     "Screen",
     "SetupError",
@@ -52,8 +57,11 @@ __all__ = [
     "evaluate_relevance",
     "import_gazeformer",
     "load_predictor",
+    "lsl_gaze",
+    "make_layout",
     "predict_trials",
     "read_recording",
+    "replay",
     "score_relevance",
     "score_relevance_trials",
     "train",
@@ -73,6 +81,10 @@ _HOMES = {
     "Recording": "gaze.recording",
     "Screen": "gaze.screen",
     "FixationStream": "gaze.stream",
+    "lsl_gaze": "gaze.lsl",
+    "replay": "gaze.replay",
+    "RelevanceStream": "reading.live",
+    "make_layout": "documents.making",
     "Relevance": "reading.scoring",
     "score_relevance": "reading.scoring",
     "score_relevance_trials": "reading.scoring",

@@ -1,8 +1,8 @@
 """The errors that Foveate raises on purpose. Each message is one line: the subject, the cause, the remedy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -33,6 +33,19 @@ def one_of(name: str, value: object, allowed: Sequence[Choice]) -> Choice:
         if str(value).strip().lower() == choice:
             return choice
     raise InputError(f"{name} {excerpt(value)}: is not known; use {', '.join(allowed[:-1])} or {allowed[-1]}")
+
+
+def within(name: str, value: float, least: float, most: float) -> float:
+    if not isinstance(value, int | float) or not least <= value <= most:
+        raise InputError(f"{name} {excerpt(value)}: is out of range; give a number from {least} to {most}")
+    return float(value)
+
+
+def first_fault(faults: Sequence[Mapping[str, Any]]) -> str:
+    """From Pydantic's list: where, counting from 1, and what."""
+    first = faults[0]
+    place = "".join(f"{part + 1 if isinstance(part, int) else str(part)[:40]}: " for part in first["loc"])
+    return f"{place}{first['msg']}"
 
 
 def printable(text: str) -> str:

@@ -1,5 +1,6 @@
 """Reading and writing users' files, with errors that name them."""
 
+import json
 import os
 import re
 import secrets
@@ -68,6 +69,11 @@ def check_csv_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     check_output(path, inputs)
     if path.suffix.lower() != ".csv":
         raise InputError(f"{path}: the output is CSV; end its name in .csv")
+
+
+def write_json(path: Path, record: object) -> None:
+    with atomic_output(path) as file:
+        file.write(f"{json.dumps(record, indent=1)}\n".encode())
 
 
 @contextmanager

@@ -33,6 +33,16 @@ class Size(NamedTuple):
         return cls(*map(int, match.groups()))
 
 
+def pixel_numbers(name: str, values: object, form: str) -> tuple[float, ...]:
+    try:
+        numbers = np.array(values.split(",") if isinstance(values, str) else values, dtype=float)
+        if numbers.shape == (len(form.split(",")),) and np.isfinite(numbers).all():
+            return tuple(numbers.tolist())
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"{name} {excerpt(values)}: cannot be read; give {form} as numbers of pixels")
+
+
 class Mapping(NamedTuple):
     """From one frame's pixels to another's."""
 

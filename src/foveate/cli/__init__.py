@@ -13,17 +13,20 @@ from foveate.cli.common import ListCommand
 from foveate.cli.evaluate import evaluate
 from foveate.cli.fixations import fixations
 from foveate.cli.import_gazeformer import import_gazeformer
+from foveate.cli.layout import layout
 from foveate.cli.predict import predict
+from foveate.cli.relevance_live import live
 from foveate.cli.relevance_score import score
+from foveate.cli.serve import serve
 from foveate.cli.train import train
 from foveate.errors import FoveateError, printable
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command(context_settings={"allow_extra_args": True})(predict)
-for command in fixations, train, evaluate, benchmark, import_gazeformer:
+for command in fixations, layout, serve, train, evaluate, benchmark, import_gazeformer:
     app.command(cls=ListCommand)(command)
 relevance = typer.Typer(rich_markup_mode=None, help="Tell which paragraphs a reader found relevant.")
-for subcommand in score, study.features, study.train, study.evaluate, study.reproduce:
+for subcommand in score, live, study.features, study.train, study.evaluate, study.reproduce:
     relevance.command(cls=ListCommand)(subcommand)
 app.add_typer(relevance, name="relevance")
 
@@ -41,6 +44,7 @@ def overview(
       foveate predict kitchen.jpg "coffee mug" --plot out.png
       foveate relevance score recording.tsv --layout page.json --report report.html
       foveate fixations session.asc --plot trace.png
+      foveate serve
     """
     if version or context.invoked_subcommand is None:
         print(f"foveate {__version__}" if version else context.get_help())

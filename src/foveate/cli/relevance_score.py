@@ -29,15 +29,8 @@ def score(
     trials: Annotated[
         Path | None, typer.Option(metavar="TRIALS.csv", help="A table with columns reader,recording,layout.")
     ] = None,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="From `foveate relevance train`.")
-    ] = None,
-    operating_point: Annotated[
-        str,
-        typer.Option(
-            metavar="balanced|emphasise|suppress", help="Even errors, few false alarms or few misses."
-        ),
-    ] = "balanced",
+    model: reading.Model = None,
+    operating_point: reading.OperatingPoint = "balanced",
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", help="Write a page with the evidence.")
     ] = None,
@@ -90,7 +83,7 @@ def score(
         write_records(consensus, result.consensus())
     if qrels is not None:
         result.save_qrels(qrels)
-    print(json.dumps(result.to_records()) if as_json else _describe(result))
+    print(json.dumps(result.to_records()) if as_json else describe(result))
     # A pause between the trials of one recording is no fault, but a row of a table was asked for.
     for reason in result.refused[1 if trials else 0 :]:
         log.warning("No verdict: %s", printable(reason))
@@ -98,7 +91,7 @@ def score(
         raise InputError(f"{trials}: {len(result.refused)} got no verdict; the first: {result.refused[0]}")
 
 
-def _describe(result: "Relevance") -> str:
+def describe(result: "Relevance") -> str:
     from foveate.tables import aligned
 
     parts = []

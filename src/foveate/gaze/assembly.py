@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from foveate.errors import InputError, excerpt
-from foveate.gaze.cleaning import MAX_PIXELS
 from foveate.gaze.clock import (
     MAX_STEP_BACK_MS,
     MAX_TIME_MS,
@@ -22,14 +21,14 @@ from foveate.gaze.clock import (
     usual_interval,
 )
 from foveate.gaze.read_options import ReadOptions
-from foveate.gaze.recording import Recording, Trial
+from foveate.gaze.recording import Recording, Trial, held
 from foveate.gaze.screen import Screen
 from foveate.gaze.sources import LINE
+from foveate.gaze.units import looks_normalised, to_pixels
 from foveate.scanpath import Box, Floats
 
 MAX_TRIALS, MAX_SAMPLES = 50_000, 200_000_000
 EYES_APART = 40
-HELD_AT_ONCE = 100_000
 SERIES = ("time", "x", "y", "scroll_x", "scroll_y")
 
 
@@ -174,7 +173,7 @@ class Assembly:
             [each[axis][:: len(each[axis]) // 1000 + 1] for each in series for axis in "xy"]
         )
         values = values[~np.isnan(values)]
-        if normalised := bool((values % 1).any() and (abs(values - 0.5) < 1.5).mean() > 0.9):
+        if normalised := looks_normalised(values):
             if self.options.origin == "centre":
                 raise InputError(
                     f"{self.label}: its gaze is not in pixels, and units from the centre vary; convert it"
@@ -199,38 +198,8 @@ class Assembly:
         if time_ms.max() > MAX_TIME_MS:
             raise InputError(f"{self.label}: trial {excerpt(name)} lasts over a year; check its timestamps")
         screen = self.options.screen.over(draft.screen)
-        x, y = self._in_pixels(samples["x"], samples["y"], screen)
-        scrolls = [_held(samples.get(name)) for name in SERIES[3:]]
+        x, y = samples["x"], samples["y"]
+        to_pixels(x, y, screen, bool(self.normalised), self.options.origin or self.origin, self.label)
+        scrolls = [held(samples.get(name)) for name in SERIES[3:]]
         described = draft.participant, draft.stimulus, draft.stimulus_box, draft.calibration
         return Trial(name, time_ms, x, y, scrolls[0], scrolls[1], screen, *described)
-
-    def _in_pixels(self, x: Floats, y: Floats, screen: Screen) -> tuple[Floats, Floats]:
-        origin = self.options.origin or self.origin
-        if self.normalised or origin != "top-left":
-            if screen.pixels is None:
-                how = "runs from 0 to 1" if self.normalised else f"is counted from the {origin}"
-                raise InputError(
-                    f"{self.label}: its gaze {how}, and it does not give the screen's size in pixels; "
-                    "add it, as in --screen 1920x1080"
-                )
-            width, height = screen.pixels
-            if self.normalised:
-                x *= width
-                y *= height
-            if origin == "centre":
-                x += width / 2
-            if origin != "top-left":
-                np.subtract(height / 2 if origin == "centre" else height, y, out=y)
-        # Some trackers write a huge number for no gaze.
-        lost = ~((x < MAX_PIXELS) & (x > -MAX_PIXELS) & (y < MAX_PIXELS) & (y > -MAX_PIXELS))
-        x[lost] = y[lost] = np.nan
-        return x, y
-
-
-def _held(scroll: Floats | None) -> Floats | None:
-    """Logs often give the scroll only when it changes."""
-    if scroll is not None and np.isnan(scroll).any():
-        for start in range(0, len(scroll), HELD_AT_ONCE):
-            part = scroll[max(start - 1, 0) : start + HELD_AT_ONCE]
-            part[:] = pl.Series(part, nan_to_null=True).fill_null(strategy="forward").fill_null(0).to_numpy()
-    return scroll

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foveate.errors import InputError
 from foveate.scanpath import Floats
 
 MS_PER_UNIT = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
@@ -31,3 +32,13 @@ def usual_interval(times: Floats) -> float | None:
 def fitting_unit(interval: float) -> str | None:
     least, most = INTERVALS_MS
     return next((unit for unit, ms in MS_PER_UNIT.items() if least <= interval * ms < most), None)
+
+
+def check_order(times: Floats, latest: float) -> float:
+    """Returns the latest time so far."""
+    reached = np.maximum(np.maximum.accumulate(times), latest)
+    if not np.isfinite(reached[-1]) or reached[-1] > MAX_TIME_MS:
+        raise InputError("samples: a time is missing, or over a year from the first; give milliseconds")
+    if (back := (reached - times).max()) > MAX_STEP_BACK_MS:
+        raise InputError(f"samples: time runs backwards by {back:g} ms; make a new stream for each trial")
+    return float(reached[-1])

@@ -72,9 +72,7 @@ class TrialFixations:
     @classmethod
     def detect(cls, trial: Trial, settings: Settings) -> "TrialFixations":
         stream = FixationStream(trial.screen, settings)
-        fixations = (
-            stream.push(trial.time_ms, trial.x, trial.y, trial.scroll_x, trial.scroll_y) + stream.finish()
-        )
+        fixations = stream.push(*trial.part()) + stream.finish()
         quality = measure(trial, fixations)
         return cls(
             trial, fixations, quality, None if fixations else why_no_fixations(trial, quality, settings)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from foveate.errors import InputError, excerpt, one_of
+from foveate.errors import InputError, one_of, within
 from foveate.gaze.cleaning import STEP_MS
 from foveate.gaze.detectors import Thresholds
 
@@ -50,21 +50,15 @@ class Settings:
             )
         limits = DEFAULTS[name]
         if dispersion is not None:
-            limits = limits._replace(spread=_within("dispersion", dispersion, 0.01, 20), spread_per_noise=0)
+            limits = limits._replace(spread=within("dispersion", dispersion, 0.01, 20), spread_per_noise=0)
         if velocity is not None:
-            limits = limits._replace(speed=_within("velocity", velocity, 1, 1000))
+            limits = limits._replace(speed=within("velocity", velocity, 1, 1000))
         if min_duration_ms is not None:
-            steps = math.ceil(_within("min duration", min_duration_ms, 10, 2000) / STEP_MS)
+            steps = math.ceil(within("min duration", min_duration_ms, 10, 2000) / STEP_MS)
             limits = limits._replace(min_steps=steps)
         # All floats, or Numba would compile again for each mixture of types.
-        return cls(name, Thresholds(*map(float, limits)), _within("max gap", max_gap_ms, 0, 1000))
+        return cls(name, Thresholds(*map(float, limits)), within("max gap", max_gap_ms, 0, 1000))
 
     @property
     def min_duration_ms(self) -> float:
         return self.thresholds.min_steps * STEP_MS
-
-
-def _within(name: str, value: float, least: float, most: float) -> float:
-    if not isinstance(value, int | float) or not least <= value <= most:
-        raise InputError(f"{name} {excerpt(value)}: is out of range; give a number from {least} to {most}")
-    return float(value)

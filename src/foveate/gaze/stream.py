@@ -1,6 +1,5 @@
 """Fixations from samples as they come. A file is a stream that comes all at once."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 from foveate.errors import InputError
 from foveate.gaze import detectors
 from foveate.gaze.cleaning import COLUMNS, PAGE_X, PAGE_Y, STEP_MS, Resampler, X, Y
-from foveate.gaze.clock import MAX_STEP_BACK_MS, MAX_TIME_MS, SHORTEST_INTERVAL_MS, from_start
+from foveate.gaze.clock import SHORTEST_INTERVAL_MS, check_order, from_start
 from foveate.gaze.detectors import COUNT, FIRST, LAST, NOISE_STEPS, RUN, Memory
 from foveate.gaze.screen import Screen
 from foveate.gaze.settings import Settings
@@ -86,7 +85,7 @@ class FixationStream:
         parts = [slice(first, first + SAMPLES_AT_ONCE) for first in range(0, len(times), SAMPLES_AT_ONCE)]
         latest = self._latest
         for part in parts:
-            latest = _check_order(from_start(times[part], origin), latest)
+            latest = check_order(from_start(times[part], origin), latest)
         samples = self._samples + len(times)
         if samples > 100 and 0 < latest < samples * SHORTEST_INTERVAL_MS / 2:
             raise InputError(f"samples: {samples} span only {latest:g} ms; give the time in milliseconds")
@@ -121,13 +120,3 @@ class FixationStream:
         screen, page = (runs[:, pair] / runs[:, [COUNT]] * self._scale for pair in ([X, Y], [PAGE_X, PAGE_Y]))
         table = np.column_stack([starts, durations, screen, page - screen]).round(2)
         return list(map(TimedFixation._make, table.tolist()))
-
-
-def _check_order(times: Floats, latest: float) -> float:
-    """Returns the latest time so far."""
-    reached = np.maximum(np.maximum.accumulate(times), latest)
-    if not math.isfinite(reached[-1]) or reached[-1] > MAX_TIME_MS:
-        raise InputError("samples: a time is missing, or over a year from the first; give milliseconds")
-    if (back := (reached - times).max()) > MAX_STEP_BACK_MS:
-        raise InputError(f"samples: time runs backwards by {back:g} ms; make a new stream for each trial")
-    return float(reached[-1])

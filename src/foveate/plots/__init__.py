@@ -2,7 +2,7 @@
 
 from foveate.plots.attention import attention_figure
 from foveate.plots.saving import check_figure_path, save_figure, write_figure
-from foveate.plots.scanpaths import scanpath_figure
+from foveate.plots.scanpaths import heat_layer, scanpath_figure
 from foveate.plots.scores import scores_figure
 from foveate.plots.traces import Trace, traces_figure
 
@@ -10,6 +10,7 @@ __all__ = [
     "Trace",
     "attention_figure",
     "check_figure_path",
+    "heat_layer",
     "save_figure",
     "scanpath_figure",
     "scores_figure",

@@ -45,8 +45,7 @@ def scanpath_figure(
     axes.set_axis_off()
 
     backdrop = pixels.resize((round(width * PRINT_DPI), round(height * PRINT_DPI)), Image.Resampling.BICUBIC)
-    heat = _heat_layer(crowd, size, (round(width / HEAT_CELL), round(height / HEAT_CELL)))
-    heat = heat.resize(backdrop.size, Image.Resampling.BILINEAR)
+    heat = heat_layer(crowd, size).resize(backdrop.size, Image.Resampling.BILINEAR)
     backdrop.paste(heat, mask=heat)
     axes.imshow(backdrop, extent=(0, size[0], size[1], 0), interpolation="none", aspect="auto")
     axes.autoscale(False)
@@ -58,7 +57,9 @@ def scanpath_figure(
     return figure
 
 
-def _heat_layer(crowd: Sequence[Scanpath], size: tuple[int, int], cells: tuple[int, int]) -> Image.Image:
+def heat_layer(crowd: Sequence[Scanpath], size: tuple[int, int]) -> Image.Image:
+    """Small and translucent, to be stretched over the picture."""
+    cells = (np.multiply(size, (FRAME / size).min()) / HEAT_CELL).round().clip(min=1).astype(int).tolist()
     chosen = np.array([fixation for scanpath in crowd for fixation in scanpath.fixations[1:]]).reshape(-1, 3)
     x, y, durations = np.nan_to_num(chosen, nan=LEGEND_MS).T
     dwell = np.histogram2d(x, y, cells, [(0, size[0]), (0, size[1])], weights=durations)[0]

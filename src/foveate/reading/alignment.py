@@ -3,7 +3,7 @@
 import numpy as np
 
 from foveate.errors import InputError
-from foveate.reading.placing import Placed, visible
+from foveate.reading.placing import Placed, Placer
 
 MIN_FIXATIONS = 8
 # A hole in the record looks like skipped text, or like leaving early. The longer of these is allowed.
@@ -15,16 +15,27 @@ def check_alignment(placed: Placed) -> None:
         raise InputError("is a calibration, not reading; choose another trial")
     _check_loss(placed)
     _check_scroll(placed)
-    if len(placed.start_ms) >= MIN_FIXATIONS and placed.share_on_text < 0.5:
+    check_fixations(placed)
+    _check_scroll_direction(placed)
+
+
+def check_fixations(placed: Placer) -> None:
+    """What can be told while the reading goes on."""
+    if placed.fixations >= MIN_FIXATIONS and placed.share_on_text < 0.5:
         raise InputError(
             f"{1 - placed.share_on_text:.0%} of its gaze is off the text of {placed.layout.name}; check that "
             "this is the page that was read, its viewport, and the units of gaze and scroll"
         )
-    if (count := (placed.paragraphs >= 0).sum()) < MIN_FIXATIONS:
+    if (count := placed.fixations_on_text) < MIN_FIXATIONS:
         raise InputError(
             f"has only {count} fixations on the text, too few to judge; record the whole reading"
         )
-    _check_direction(placed)
+    down, up = placed.steps.down, placed.steps.up
+    if up >= down + 2 and up > 1.5 * down:
+        raise InputError(
+            f"its reading moves upwards ({up} lines up, {down} down), so its y axis may be flipped; give "
+            "--origin bottom-left with --screen, or check the sign of y"
+        )
 
 
 def _check_loss(placed: Placed) -> None:
@@ -40,8 +51,8 @@ def _check_loss(placed: Placed) -> None:
 
 
 def _check_scroll(placed: Placed) -> None:
-    layout, scroll, shown = placed.layout, placed.trial.scroll_y, visible(placed.trial, placed.layout)
-    heights = placed.points[placed.paragraphs >= 0, 1]
+    layout, scroll, shown = placed.layout, placed.trial.scroll_y, placed.shown
+    heights = placed.looks.points[placed.looks.paragraphs >= 0, 1]
     if shown:
         too_tall = layout.height > shown.height + 1
     else:
@@ -61,26 +72,20 @@ def _check_scroll(placed: Placed) -> None:
 
     pixels = "give scroll_y in pixels from the top of the document"
     low, high = np.quantile(scroll, [0.1, 0.9])
-    if low < -placed.line_height or high > layout.height - (shown.height / 2 if shown else 0):
+    if low < -placed.steps.line_height or high > layout.height - (shown.height / 2 if shown else 0):
         raise InputError(f"its scroll runs from {low:.0f} to {high:.0f}, beyond {layout.name}; {pixels}")
     if too_tall and len(heights) and np.ptp(scroll) <= 100:
         # A reader may stop on the first screen, but then reads no more lines than are there.
-        lines = np.ptp(np.quantile(heights, [0.02, 0.98])) / placed.line_height + 1
-        if 0 < np.ptp(scroll) <= 1 or (placed.line_steps > 0).sum() > lines:
+        lines = np.ptp(np.quantile(heights, [0.02, 0.98])) / placed.steps.line_height + 1
+        if 0 < np.ptp(scroll) <= 1 or placed.steps.down > lines:
             raise InputError(f"its scroll signal hardly moves while reading goes on, but {page}; {pixels}")
 
 
-def _check_direction(placed: Placed) -> None:
-    down, up = (int((sign * placed.line_steps > 0).sum()) for sign in (1, -1))
-    if up >= down + 2 and up > 1.5 * down:
-        raise InputError(
-            f"its reading moves upwards ({up} lines up, {down} down), so its y axis may be flipped; give "
-            "--origin bottom-left with --screen, or check the sign of y"
-        )
+def _check_scroll_direction(placed: Placed) -> None:
     if placed.trial.scroll_y is not None:
         scroll = placed.trial.scroll_y[:: placed.trial.samples // 1000 + 1]
         if (
-            np.ptp(scroll) > 10 * placed.line_height
+            np.ptp(scroll) > 10 * placed.steps.line_height
             and np.corrcoef(scroll, np.arange(len(scroll)))[0, 1] < -0.6
         ):
             raise InputError(

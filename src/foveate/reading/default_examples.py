@@ -10,7 +10,7 @@ from foveate.progress import Track
 from foveate.reading.design import COLUMNS, design_matrix
 from foveate.reading.examples import Examples
 from foveate.reading.features import paragraph_features
-from foveate.reading.placing import place
+from foveate.reading.placing import Placed
 from foveate.reading.scoring import Observed, habit_matrix, observe
 from foveate.reading.sessions import Session
 from foveate.reading.simulation import simulate_reading
@@ -35,7 +35,7 @@ def other_views(observed: Sequence[Observed]) -> Mapping[str, Floats]:
         layout = each.session.layout
         screen = each.placed.trial.screen.pixels or Size(round(layout.width), round(layout.height))
         shown = Size(*map(round, layout.viewport[2:])) if layout.viewport else screen
-        simulated.append(paragraph_features(place(simulate_reading(layout, shown, seed), layout)))
+        simulated.append(paragraph_features(Placed(simulate_reading(layout, shown, seed), layout)))
     return {
         "single_recording": design_matrix([each.features for each in observed]),
         "constant_pace": design_matrix(simulated),
@@ -43,4 +43,4 @@ def other_views(observed: Sequence[Observed]) -> Mapping[str, Floats]:
 
 
 def dwell_times(observed: Sequence[Observed]) -> Floats:
-    return np.concatenate([each.placed.dwell_ms() for each in observed])
+    return np.concatenate([each.placed.dwell_ms for each in observed])

@@ -7,9 +7,11 @@ with size. Stored models depend on every feature: a change needs a new format ve
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from foveate.reading.layout import Layout
 from foveate.reading.placing import Placed
-from foveate.reading.track import AGAIN_S, CELLS_PER_LINE, MUCH_LATER_S, Track, running
+from foveate.reading.track import CELLS_PER_LINE, Indices, Track
 from foveate.scanpath import Floats
 
 
@@ -59,87 +61,124 @@ FEATURES = OWN | {
 LONE_SHARE = 0.75
 # A page with fewer or more paragraphs than the training data's has its shares scaled to these numbers.
 KNOWN_COUNTS = (5, 7)
-LAST_SECONDS, LONG_FIXATION_S = 5.0, 0.4
+LAST_SECONDS = 5.0
+_CONTRASTED_COLUMNS = [list(OWN).index(name) for name in CONTRASTED]
 
 
 def paragraph_features(placed: Placed) -> Floats:
     """Paragraphs by `FEATURES`, and last whether each is a lone article: nearly all the text."""
-    reading, areas = _Reading(Track.of(placed)), placed.layout.boxes[:, 2:].prod(axis=1)
-    rows = [reading.paragraph(index) for index in range(len(areas))]
-    own = np.array([[row[name] for name in OWN] for row in rows])
+    return track_features(Track.of(placed), placed.layout)
+
+
+def track_features(track: Track, layout: Layout) -> Floats:
+    reading = _Reading(track)
+    named = reading.along_the_text() | reading.of_fixations() | reading.ending()
+    own = np.column_stack([named[name] for name in OWN])
     # Shares among the paragraphs that were read, so that unread boxes do not count.
-    dwell, contrasted = (
-        own[:, list(OWN).index("dwell")],
-        own[:, [list(OWN).index(name) for name in CONTRASTED]],
-    )
-    read = contrasted[dwell >= min(dwell.max(), 0)]
+    contrasted = own[:, _CONTRASTED_COLUMNS]
+    read = contrasted[named["dwell"] >= min(named["dwell"].max(), 0)]
     shares = contrasted - np.logaddexp.reduce(read) + np.log(len(read) / np.clip(len(read), *KNOWN_COUNTS))
-    return np.column_stack([own, shares, areas >= LONE_SHARE * areas.sum()])
+    return np.column_stack([own, shares, lone_articles(layout)])
+
+
+def lone_articles(layout: Layout) -> NDArray[np.bool_]:
+    areas = layout.boxes[:, 2:].prod(axis=1)
+    return np.asarray(areas >= LONE_SHARE * areas.sum())
 
 
 class _Reading:
+    """Each feature is an array over the paragraphs. Seconds per line count against the reader's usual."""
+
     def __init__(self, track: Track) -> None:
-        self._track, self._cells = track, track.cells
-        self._per_line, self._per_passage = track.seconds_per_line(0.6), track.seconds_per_line(1.5)
-        self._elapsed = np.append(0, track.seconds_per_line(0).cumsum()) / CELLS_PER_LINE
-        # The reader's usual seconds per line, where they read at all.
-        self._usual = float(np.median(self._per_passage[self._cells]))
-        self._again, self._later = track.seen_before(AGAIN_S), track.seen_before(MUCH_LATER_S)
-        self._reading, self._jumps = track.is_reading(), abs(track.moves()[1]).clip(max=4)
-        self._steady_line = running(track.line, 7, np.median)
-        self._lengths = np.log(track.dwell) - np.log(track.dwell).mean()
-        self._usual_again = self._again.mean()
-        order = track.paragraph.argsort(kind="stable")
-        self._members = np.split(
-            order, np.searchsorted(track.paragraph[order], np.arange(1, len(track.edges) - 1))
+        per_line, per_passage = track.seconds_per_line(0.6), track.seconds_per_line(1.5)
+        # Where they read at all.
+        self._usual = _median(per_passage, track.looks_in_cell)
+        self._track, self._per_line, self._per_passage = (
+            track,
+            per_line / self._usual,
+            per_passage / self._usual,
         )
+        self._elapsed = np.append(0, track.seconds_in_cell.cumsum()) / self._usual
+        self._bounds = (track.edges * CELLS_PER_LINE).round().astype(np.intp)
 
-    def paragraph(self, index: int) -> dict[str, float]:
-        first, last = (self._track.edges[index : index + 2] * CELLS_PER_LINE).round().astype(int)
-        own, lines = self._members[index], (last - first) / CELLS_PER_LINE
-        per_line, per_passage = (
-            part[first:last] / self._usual for part in (self._per_line, self._per_passage)
-        )
-        read, slowest, end = per_passage > 0.25, first + int(per_line.argmax()), len(self._per_line) - 1
-        dwell = self._track.dwell[own]
+    def along_the_text(self) -> dict[str, Floats]:
+        first, last, sizes = self._bounds[:-1], self._bounds[1:], np.diff(self._bounds)
+        end = len(self._per_line) - 1
+        per_line, per_passage = self._per_line[: last[-1]], self._per_passage[: last[-1]]
+
+        def total(values: Floats) -> Floats:
+            return np.add.reduceat(values, first)
+
+        most = np.maximum.reduceat(per_line, first)
+        peaks = np.flatnonzero(per_line == most.repeat(sizes))
+        slowest = peaks[np.searchsorted(peaks, first)]
+        read, third = np.append(0, (per_passage > 0.25).cumsum()), -(-sizes // 3)
+        logs, pace = np.log(per_line + 0.2), self._pace(first, last)
         return {
-            "pace": self._pace(first, last),
-            "dwell": np.log(dwell.sum() / self._usual + 0.3),
-            "slowest_line": np.log(per_line.max() + 0.1),
-            "slowest_passage": np.log(per_passage.max() + 0.1),
-            "opening": self._pace(first, min(first + 3 * CELLS_PER_LINE, last)),
-            "faster_after": self._pace(first, last) - self._pace(last, end) if last < end - 1 else 0,
-            "lingering": np.log((per_line - 1.2).clip(min=0).sum() / CELLS_PER_LINE + 0.2),
-            "rereading": np.log((self._again[own].max(initial=0) + 0.3) / (self._usual_again + 0.3)),
-            "return": np.log(self._later[own].max(initial=0) + 0.3),
-            "long_fixations": np.log((dwell - LONG_FIXATION_S).clip(min=0).sum() + 0.2),
-            "longest_fixation": self._lengths[own].max(initial=0),
-            "coverage": read.mean(),
-            "end_coverage": read[-len(read) // 3 :].mean(),
-            "unevenness": np.log(per_line + 0.2).std(),
-            "after_slowest": self._pace(min(slowest + CELLS_PER_LINE, last), last),
-            "vertical_jumps": np.log((self._jumps[own].sum() + 2) / (len(own) + 5)),
-            **self._ending(index, lines),
+            "pace": pace,
+            "slowest_line": np.log(most + 0.1),
+            "slowest_passage": np.log(np.maximum.reduceat(per_passage, first) + 0.1),
+            "opening": self._pace(first, np.minimum(first + 3 * CELLS_PER_LINE, last)),
+            "faster_after": np.where(last < end - 1, pace - self._pace(last, end), 0),
+            "lingering": np.log(total((per_line - 1.2).clip(min=0)) / CELLS_PER_LINE + 0.2),
+            "coverage": (read[last] - read[first]) / sizes,
+            "end_coverage": (read[last] - read[last - third]) / third,
+            "unevenness": np.sqrt(total((logs - (total(logs) / sizes).repeat(sizes)) ** 2) / sizes),
+            "after_slowest": self._pace(np.minimum(slowest + CELLS_PER_LINE, last), last),
         }
 
-    def _ending(self, index: int, lines: float) -> dict[str, float]:
-        """The last seconds of reading in the paragraph; glances after those do not count."""
-        track, own = self._track, self._members[index]
-        if not len(own):
-            return dict.fromkeys(("ends_inside", "end_spread", "end_rereading"), 0) | {
-                "end_pace": np.log(0.1)
-            }
-        last = own[self._reading[own]].max(initial=own[0])
-        final = own[(own <= last) & (track.time[own] > track.time[last] - LAST_SECONDS)]
-        depth = np.clip((self._steady_line[last] - track.edges[index]) / lines, 0, 1)
+    def of_fixations(self) -> dict[str, Floats]:
+        track, count = self._track, len(self._track.fixations)
         return {
-            "ends_inside": min(depth, 1 - depth, 0.25),
-            "end_spread": np.log(track.line[final].std() + 0.3),
-            "end_pace": np.log(np.median(self._per_line[self._cells[final]]) / self._usual + 0.1),
-            "end_rereading": np.tanh(self._again[final] / 0.2).mean(),
+            "dwell": np.log(track.dwell / self._usual + 0.3),
+            "rereading": np.log((track.most_again + 0.3) / (track.again / count + 0.3)),
+            "return": np.log(track.most_later + 0.3),
+            "long_fixations": np.log(track.long_dwell + 0.2),
+            "longest_fixation": np.log((track.longest / np.exp(track.log_dwell / count)).clip(min=1)),
+            "vertical_jumps": np.log((track.jumps + 2) / (track.looks + 5)),
         }
 
-    def _pace(self, first: int, last: int) -> float:
-        """Seconds per line over some cells, against the usual; one usual line steadies a short stretch."""
+    def ending(self) -> dict[str, Floats]:
+        """The last seconds of reading in each paragraph; glances after those do not count."""
+        track, ends = self._track, self._track.last_reading()
+        time, _, line, _, paragraph, again = track.fixations.columns
+        visited = np.flatnonzero(ends >= 0)
+        last = ends[visited]
+        first = np.searchsorted(time, time[last] - LAST_SECONDS, "right")
+        # A row for each paragraph, going back from its last fixation.
+        index = last[:, None] - np.arange((last - first).max() + 1)
+        final = (index >= first[:, None]) & (paragraph[index.clip(min=0)] == visited[:, None])
+        index, count, rows = index.clip(min=0), final.sum(axis=1), np.arange(len(last))
+
+        steady_line = np.sort(line[(last[:, None] + np.arange(-3, 4)).clip(0, len(line) - 1)])[:, 3]
+        depth = ((steady_line - track.edges[visited]) * CELLS_PER_LINE / np.diff(self._bounds)[visited]).clip(
+            0, 1
+        )
+        paces = np.sort(
+            np.where(final, self._per_line[(line[index] * CELLS_PER_LINE).astype(np.intp)], np.inf)
+        )
+        inside, spread, pace, rereading = np.zeros((4, len(ends)))
+        inside[visited] = np.minimum(depth, 1 - depth).clip(max=0.25)
+        spread[visited] = np.log(line[index].std(axis=1, where=final) + 0.3)
+        pace[visited] = (paces[rows, (count - 1) // 2] + paces[rows, count // 2]) / 2
+        rereading[visited] = (np.tanh(again[index] / 0.2) * final).sum(axis=1) / count
+        return {
+            "ends_inside": inside,
+            "end_spread": spread,
+            "end_pace": np.log(pace + 0.1),
+            "end_rereading": rereading,
+        }
+
+    def _pace(self, first: Indices, last: Indices | int) -> Floats:
+        """Seconds per line over some cells; one usual line steadies a short stretch."""
         seconds = self._elapsed[last] - self._elapsed[first]
-        return float(np.log((seconds / self._usual + 1) / ((last - first) / CELLS_PER_LINE + 1)))
+        pace: Floats = np.log((seconds + 1) / ((last - first) / CELLS_PER_LINE + 1))
+        return pace
+
+
+def _median(values: Floats, counts: Floats) -> float:
+    """Of `values`, each repeated by its count."""
+    order = values.argsort()
+    reached = counts[order].cumsum()
+    middle = np.searchsorted(reached, [(reached[-1] - 1) // 2, reached[-1] // 2], "right")
+    return float(values[order[middle]].mean())

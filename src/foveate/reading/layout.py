@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from foveate.errors import InputError, excerpt
+from foveate.errors import InputError, excerpt, first_fault
 from foveate.files import read_text
 from foveate.scanpath import Box, Floats
 
 MAX_MEGABYTES, MAX_PARAGRAPHS, MAX_PIXELS = 20, 2000, 1_000_000
 # Browsers give fractions of pixels, by which neighbours may overlap.
 TOLERANCE = 1.0
+PAIRS_AT_ONCE = 20_000
 FORM = 'give {"width", "height", "paragraphs": [{"id", "x", "y", "width", "height"}, ...]}'
 
 _Pixels = Annotated[float, Field(allow_inf_nan=False, ge=-MAX_PIXELS, le=MAX_PIXELS)]
@@ -78,34 +79,42 @@ class Layout:
         widths, areas = self.boxes[:, 2], self.boxes[:, 2:].prod(axis=1)
         return float(np.quantile(widths, 0.5, weights=areas, method="inverted_cdf"))
 
+    def to_dict(self) -> dict[str, Any]:
+        """What its file holds."""
+        paragraphs = [
+            {"id": each.id} | each.box._asdict() | ({} if each.text is None else {"text": each.text})
+            for each in self.paragraphs
+        ]
+        record = {"format_version": 1, "width": self.width, "height": self.height, "paragraphs": paragraphs}
+        return record | ({"viewport": self.viewport._asdict()} if self.viewport else {})
+
     def locate(self, points: Floats, margin: float = 0) -> NDArray[np.intp]:
         """The index of the nearest paragraph within `margin` pixels of each point, or -1."""
-        nearest, least = np.full(len(points), -1), np.full(len(points), np.inf)
-        for index, (x, y, width, height) in enumerate(self.boxes):
-            gaps = (abs(points - [x + width / 2, y + height / 2]) - [width / 2, height / 2]).clip(min=0)
-            distance = np.hypot(*gaps.T)
-            closer = (distance < least) & (distance <= margin)
-            nearest[closer], least[closer] = index, distance[closer]
+        corners, halves = self.boxes.T[:2, None], self.boxes.T[2:, None] / 2
+        nearest, step = np.empty(len(points), np.intp), PAIRS_AT_ONCE // len(self.boxes)
+        for start in range(0, len(points), step):
+            part = slice(start, start + step)
+            gaps = (abs(points[part].T[..., None] - (corners + halves)) - halves).clip(min=0)
+            squares = gaps[0] ** 2 + gaps[1] ** 2
+            nearest[part] = np.where(squares.min(axis=1) <= margin**2, squares.argmin(axis=1), -1)
         return nearest
 
 
 LayoutSource = str | os.PathLike[str] | Mapping[str, Any] | Layout
 
 
-def load_layout(source: LayoutSource) -> Layout:
-    """From a JSON file, or from the same as a dict."""
+def load_layout(source: LayoutSource, name: str = "layout") -> Layout:
+    """From a JSON file, or from the same as a dict, which errors call `name`."""
     if isinstance(source, Layout):
         return source
-    name = str(source) if isinstance(source, str | os.PathLike) else "layout"
+    name = str(source) if isinstance(source, str | os.PathLike) else name
     try:
         if isinstance(source, str | os.PathLike):
             record = _Layout.model_validate_json(read_text(Path(source), MAX_MEGABYTES))
         else:
             record = _Layout.model_validate(source)
     except ValidationError as error:
-        first = error.errors()[0]
-        place = "".join(f"{part + 1 if isinstance(part, int) else part}: " for part in first["loc"])
-        raise InputError(f"{name}: {place}{first['msg']}; {FORM}") from None
+        raise InputError(f"{name}: {first_fault(error.errors())}; {FORM}") from None
     for key in record.model_extra or ():
         if get_close_matches(key.lower(), ["viewport"], cutoff=0.8):
             raise InputError(f"{name}: the key {excerpt(key)} is not known; did you mean viewport?")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from foveate.errors import InputError
+from foveate.errors import InputError, one_of
 from foveate.files import atomic_output, check_json_output, read_text
 from foveate.reading.design import ALONE, COUNT, HABITS, OTHERS, OWN
 from foveate.scanpath import Floats
@@ -22,6 +22,10 @@ HALF_TRUST = 3
 LIMIT = 3.0
 
 _Vector = Annotated[list[float], Field(min_length=COUNT, max_length=COUNT)]
+
+
+def operating_point_named(name: str) -> str:
+    return one_of("operating point", str(name).replace("z", "s"), OPERATING_POINTS)
 
 
 def standard_scores(rows: Floats, mean: Floats, scale: Floats) -> Floats:

@@ -1,7 +1,10 @@
 """A trial's fixations, placed on a layout."""
 
-from dataclasses import dataclass
-from typing import Any
+import math
+from bisect import insort
+from collections.abc import Sequence
+from statistics import median
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +13,7 @@ from foveate.errors import InputError
 from foveate.gaze.quality import measure
 from foveate.gaze.recording import Trial
 from foveate.gaze.screen import Screen
-from foveate.gaze.stream import FixationStream
+from foveate.gaze.stream import FixationStream, TimedFixation
 from foveate.reading.layout import Layout
 from foveate.scanpath import Box, Floats
 
@@ -22,80 +25,110 @@ LINE_RANGE, USUAL_LINE = (1 / 150, 1 / 6), 1 / 20
 MAX_FIXATIONS = 200_000
 
 
-@dataclass(frozen=True, eq=False)
-class Placed:
-    """`points` are in the document; `paragraphs` has each one's index, or -1 if it is off the text."""
+class Looks(NamedTuple):
+    """Fixations with `points` in the document. `paragraphs` has each one's index, or -1 off the text."""
 
-    trial: Trial
-    layout: Layout
     start_ms: Floats
     duration_ms: Floats
     points: Floats
     paragraphs: NDArray[np.intp]
-    # How far down each pass over a line is from the one before, where no scrolling came between.
-    line_steps: Floats
+
+
+class LineSteps:
+    """The reader's steps from one pass over a line to the next, where no scrolling came between."""
+
+    def __init__(self, column_width: float) -> None:
+        self.down = self.up = 0
+        self._width, self._heights = column_width, [USUAL_LINE * column_width] * 3
+        self._pass: list[list[float]] = []
+        self._y = self._scroll = math.nan
 
     @property
     def line_height(self) -> float:
-        """From the reader's own steps down, since a layout does not give it."""
-        return float(
-            np.median([*self.line_steps[self.line_steps > 0], *[USUAL_LINE * self.layout.column_width] * 3])
-        )
+        """From the steps down, since a layout does not give it."""
+        return (self._heights[(len(self._heights) - 1) // 2] + self._heights[len(self._heights) // 2]) / 2
+
+    def extend(self, rows: Floats) -> None:
+        """Rows of x, y and scroll."""
+        for row in rows.tolist():
+            if self._pass and abs(row[0] - self._pass[-1][0]) > SWEEP * self._width:
+                self.end_pass()
+            self._pass.append(row)
+
+    def end_pass(self) -> None:
+        rows, self._pass = self._pass, []
+        if len(rows) < 3:
+            return
+        _, y, scroll = map(median, zip(*rows, strict=True))
+        least, most = (share * self._width for share in LINE_RANGE)
+        if least < abs(step := y - self._y) < most and abs(scroll - self._scroll) < least:
+            self.down, self.up = self.down + (step > 0), self.up + (step < 0)
+            if step > 0:
+                insort(self._heights, step)
+        self._y, self._scroll = y, scroll
+
+
+def fixation_stream(layout: Layout) -> FixationStream:
+    return FixationStream(Screen(resolution=(layout.column_width / COLUMN_DEGREES,) * 2))
+
+
+class Placer:
+    """Places fixations as they come, and keeps the totals."""
+
+    def __init__(self, layout: Layout, screen: Screen) -> None:
+        self.layout, self.shown = layout, layout.viewport or (screen.pixels and Box(0, 0, *screen.pixels))
+        self.steps, self.fixations, self.fixations_on_text = LineSteps(layout.column_width), 0, 0
+        # The first is for what is off the text.
+        self._dwell_ms = np.zeros(len(layout.paragraphs) + 1)
+
+    @property
+    def dwell_ms(self) -> Floats:
+        """On each paragraph."""
+        return self._dwell_ms[1:]
 
     @property
     def share_on_text(self) -> float:
-        return float(self.duration_ms[self.paragraphs >= 0].sum() / max(self.duration_ms.sum(), 1))
+        return float(self.dwell_ms.sum() / max(self._dwell_ms.sum(), 1))
 
-    def dwell_ms(self) -> Floats:
-        """On each paragraph."""
-        return np.bincount(self.paragraphs + 1, self.duration_ms, len(self.layout.paragraphs) + 1)[1:].astype(
-            float
+    def place(self, found: Sequence[TimedFixation]) -> Looks:
+        self.fixations += len(found)
+        if self.fixations > MAX_FIXATIONS:
+            raise InputError(f"has over {MAX_FIXATIONS:,} fixations; split it into trials")
+        layout, slack, rows = self.layout, MARGIN * self.layout.column_width, np.reshape(found, (-1, 6))
+        on_screen, scroll = rows[:, 2:4], rows[:, 4:]
+        x, y, width, height = self.shown or (0, 0, np.inf, np.inf)
+        points = on_screen - (x, y) + scroll
+        paragraphs = layout.locate(points, slack)
+        # What lies beyond the viewport's edge was not shown.
+        paragraphs[~Box(x - slack, y - slack, width + 2 * slack, height + 2 * slack).contains(on_screen)] = -1
+        # Also above and below the text, where flipped gaze ends up.
+        left, right = (
+            layout.boxes[:, 0].min() - slack,
+            (layout.boxes[:, 0] + layout.boxes[:, 2]).max() + slack,
         )
+        in_column = (left < points[:, 0]) & (points[:, 0] < right)
+        self.steps.extend(np.column_stack([points, scroll[:, 1]])[in_column])
+        self.fixations_on_text += int((paragraphs >= 0).sum())
+        np.add.at(self._dwell_ms, paragraphs + 1, rows[:, 1])
+        return Looks(rows[:, 0], rows[:, 1], points, paragraphs)
+
+
+class Placed(Placer):
+    """A whole trial."""
+
+    def __init__(self, trial: Trial, layout: Layout) -> None:
+        super().__init__(layout, trial.screen)
+        stream = fixation_stream(layout)
+        found = stream.push(*trial.part())
+        self.trial, self.looks = trial, self.place(found + stream.finish())
+        self.steps.end_pass()
 
     def quality(self) -> dict[str, Any]:
         return {
             "seconds": self.trial.duration_ms / 1000,
             "lost": measure(self.trial, []).loss,
-            "fixations": len(self.start_ms),
+            "fixations": self.fixations,
             "on_text": self.share_on_text,
-            "lines_down": int((self.line_steps > 0).sum()),
-            "lines_up": int((self.line_steps < 0).sum()),
+            "lines_down": self.steps.down,
+            "lines_up": self.steps.up,
         }
-
-
-def place(trial: Trial, layout: Layout) -> Placed:
-    width = layout.column_width
-    stream = FixationStream(Screen(resolution=(width / COLUMN_DEGREES,) * 2))
-    found = stream.push(trial.time_ms, trial.x, trial.y, trial.scroll_x, trial.scroll_y) + stream.finish()
-    if len(found) > MAX_FIXATIONS:
-        raise InputError(f"has over {MAX_FIXATIONS:,} fixations; split it into trials")
-    times, on_screen, scroll = np.split(np.reshape(found, (-1, 6)), 3, axis=1)
-    viewport = layout.viewport or Box(0, 0, np.inf, np.inf)
-    points = on_screen - viewport[:2] + scroll
-    paragraphs = layout.locate(points, MARGIN * width)
-    # What lies beyond the viewport's edge was not shown.
-    shown = visible(trial, layout) or viewport
-    slack = MARGIN * width
-    paragraphs[
-        ~Box(shown.x - slack, shown.y - slack, shown.width + 2 * slack, shown.height + 2 * slack).contains(
-            on_screen
-        )
-    ] = -1
-    # Also above and below the text, where flipped gaze ends up.
-    left, right = layout.boxes[:, 0].min() - slack, (layout.boxes[:, 0] + layout.boxes[:, 2]).max() + slack
-    in_column = (left < points[:, 0]) & (points[:, 0] < right)
-    steps = _line_steps(points[in_column], scroll[in_column, 1], width)
-    return Placed(trial, layout, times[:, 0], times[:, 1], points, paragraphs, steps)
-
-
-def visible(trial: Trial, layout: Layout) -> Box | None:
-    return layout.viewport or (Box(0, 0, *trial.screen.pixels) if trial.screen.pixels else None)
-
-
-def _line_steps(points: Floats, scroll: Floats, width: float) -> Floats:
-    sweeps = np.flatnonzero(abs(np.diff(points[:, 0])) > SWEEP * width) + 1
-    passes = [rows for rows in np.split(np.column_stack([points[:, 1], scroll]), sweeps) if len(rows) >= 3]
-    steps, scrolled = np.diff(np.reshape([np.median(rows, axis=0) for rows in passes], (-1, 2)), axis=0).T
-    least, most = np.multiply(LINE_RANGE, width)
-    kept: Floats = steps[(abs(steps) > least) & (abs(steps) < most) & (abs(scrolled) < least)]
-    return kept

@@ -105,8 +105,8 @@ def _drawing(placed: Placed, scores: list[ParagraphScore]) -> str:
         f"{escape(score.paragraph[:24])}: {score.probability:.0%}</text>"
         for (x, y, *_), score in zip(boxes, scores, strict=True)
     ]
-    step = len(placed.points) // MOST_DRAWN + 1
-    points, radii = placed.points[::step], np.sqrt(placed.duration_ms[::step].clip(max=2000) / 250) * unit
+    looks, step = placed.looks, placed.fixations // MOST_DRAWN + 1
+    points, radii = looks.points[::step], np.sqrt(looks.duration_ms[::step].clip(max=2000) / 250) * unit
     line = " ".join(f"{x:.0f},{y:.0f}" for x, y in points)
     dots = "".join(
         f'<circle cx="{x:.0f}" cy="{y:.0f}" r="{r:.1f}"/>' for (x, y), r in zip(points, radii, strict=True)

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foveate.errors import InputError, excerpt, one_of
+from foveate.errors import InputError, excerpt
 from foveate.progress import Track, untracked
 from foveate.reading.alignment import check_alignment
 from foveate.reading.design import ALONE, design_matrix
 from foveate.reading.features import FEATURES, paragraph_features
 from foveate.reading.layout import LayoutSource
-from foveate.reading.model import OPERATING_POINTS, RelevanceModel
-from foveate.reading.placing import Placed, place
+from foveate.reading.model import RelevanceModel, operating_point_named
+from foveate.reading.placing import Placed
 from foveate.reading.sessions import Session, read_trials_table, single_session
 from foveate.scanpath import Floats
 
@@ -127,7 +127,7 @@ def score_relevance_trials(
 def score_sessions(
     sessions: Sequence[Session], model: ModelSource, operating_point: str, track: Track = untracked
 ) -> Relevance:
-    point = one_of("operating point", operating_point.replace("z", "s"), OPERATING_POINTS)
+    point = operating_point_named(operating_point)
     trained = model if isinstance(model, RelevanceModel) else RelevanceModel.load(model)
     observed, refused = observe(sessions, track, trained)
     blocks = np.split(habit_matrix(observed), np.cumsum([len(each.features) for each in observed])[:-1])
@@ -149,7 +149,7 @@ def observe(
             continue
         for trial in trials:
             try:
-                placed = place(trial, session.layout)
+                placed = Placed(trial, session.layout)
                 check_alignment(placed)
                 features = paragraph_features(placed)
                 if model and not model.knows(features[:, -1]).all():
@@ -170,7 +170,7 @@ def habit_matrix(observed: Sequence[Observed]) -> Floats:
 
 def _score(observed: Observed, rows: Floats, model: RelevanceModel, operating_point: str) -> ScoredTrial:
     placed, scores = observed.placed, []
-    dwell, chances = placed.dwell_ms().round().tolist(), model.probabilities(rows).round(4).tolist()
+    dwell, chances = placed.dwell_ms.round().tolist(), model.probabilities(rows).round(4).tolist()
     for paragraph, chance, ms, row in zip(placed.layout.paragraphs, chances, dwell, rows, strict=True):
         branch = model.branch(bool(row[ALONE]))
         threshold = round(branch.threshold(operating_point), 4)

@@ -47,6 +47,13 @@ class Session:
         """One spelling for all the ways to type the reader."""
         return self.reader.casefold().removesuffix(".0")
 
+    def only_trial(self) -> Trial:
+        [trial, *others] = self.trials()
+        if others:
+            names = excerpt([each.id for each in (trial, *others)], 200)
+            raise InputError(f"{self.recording}: has several trials; name one of {names} as the trial")
+        return trial
+
     def trials(self) -> list[Trial]:
         """Those that are meant. Calibration is never reading."""
         trials = self.load().trials
@@ -104,11 +111,12 @@ def files_of(sessions: Sequence[Session]) -> list[Path]:
 
 def read_trials_table(path: Path, options: Mapping[str, Any], *, rated: bool) -> list[Session]:
     required = ["reader", "recording", "layout", *(["ratings"] if rated else [])]
-    rows = read_table(path, required, ["trial", "corpus", "topic"])
+    rows = read_table(path, required, ["trial", "corpus", "topic", "document"])
     # Rows of one file with several trials usually stand together.
     load, layouts = lru_cache(1)(loader(options)), cache(load_layout)
     sessions = []
     seen: dict[object, int] = {}
+    documents: dict[str, tuple[int, list[str]]] = {}
     for row in rows:
         try:
             session = _session(row, path, required, load, layouts)
@@ -116,6 +124,12 @@ def read_trials_table(path: Path, options: Mapping[str, Any], *, rated: bool) ->
                 line := seen.setdefault((session.files[0], session.trial, session.document), row.line)
             ) != row.line:
                 raise InputError(f"repeats line {line}; give each recording once")
+            ids = [paragraph.id for paragraph in session.layout.paragraphs]
+            line, known = documents.setdefault(session.document, (row.line, ids))
+            if ids != known:
+                raise InputError(
+                    f"its layout has other paragraphs than line {line}, of the same document; name them apart"
+                )
         except InputError as error:
             raise InputError(f"{path}: line {row.line}: {error}") from None
         sessions.append(session)
@@ -148,7 +162,7 @@ def _session(
         cells["recording"],
         partial(load, beside("recording")),
         layout,
-        Path(os.path.relpath(beside("layout"), table.parent)).as_posix(),
+        cells["document"] or Path(os.path.relpath(beside("layout"), table.parent)).as_posix(),
         cells["trial"] or None,
         ratings,
         cells["corpus"] or "all",

@@ -1,5 +1,6 @@
 """Any picture, as it is displayed, in 8-bit RGB."""
 
+import io
 import math
 import os
 import threading
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +46,14 @@ class Picture:
         return self.path or "image"
 
 
-PictureSource = str | os.PathLike[str] | Image.Image | NDArray[Any] | Picture
+class Upload(NamedTuple):
+    """A picture's file, in memory."""
+
+    name: str
+    content: bytes
+
+
+PictureSource = str | os.PathLike[str] | Image.Image | NDArray[Any] | Picture | Upload
 
 
 def load_picture(source: PictureSource) -> Picture:
@@ -55,8 +63,10 @@ def load_picture(source: PictureSource) -> Picture:
         source = _from_array(source)
     if isinstance(source, Image.Image):
         read = partial(_from_image, source)
+    elif isinstance(source, Upload):
+        read = partial(_from_file, *source)
     elif isinstance(source, str | os.PathLike):
-        read = partial(_from_file, os.fspath(source))
+        read = partial(_from_file, os.fspath(source), None)
     else:
         raise InputError(f"image: got a {type(source).__name__}; give a path, a PIL image or a NumPy array")
 
@@ -84,8 +94,8 @@ def _from_image(image: Image.Image, share: float) -> Picture:
     return Picture(_reduced(whole, _shrink_factor(whole.size, share)), *whole.size, None)
 
 
-def _from_file(path: str, share: float) -> Picture:
-    with opened(path) as image:
+def _from_file(path: str, content: bytes | None, share: float) -> Picture:
+    with opened(path, content) as image:
         size, stored_width = _displayed_size(image), image.width
         factor = _shrink_factor(size, share)
         # A JPEG can be decoded at a half, a quarter or an eighth, which is much faster.
@@ -106,8 +116,9 @@ def _displayed_size(image: Image.Image) -> tuple[int, int]:
 
 
 @contextmanager
-def opened(path: str) -> Iterator[Image.Image]:
-    with open_input(Path(path), MAX_MEGABYTES) as file, _decoding(path):
+def opened(path: str, content: bytes | None = None) -> Iterator[Image.Image]:
+    file = open_input(Path(path), MAX_MEGABYTES) if content is None else io.BytesIO(content)
+    with file, _decoding(path):
         image = Image.open(file, formats=FORMATS)
         _check_size(image.size, path)
         yield image

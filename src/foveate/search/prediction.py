@@ -18,6 +18,7 @@ from foveate.search.request import Request
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from PIL.Image import Image
 
 # Heat maps and regions need more searches than anybody asks for as samples.
 CROWD = 1000
@@ -99,6 +100,20 @@ class Prediction:
         )
         return self._saved(figure, path)
 
+    def layers(self) -> tuple["Image", "Image"]:
+        """The picture as it is displayed, perhaps smaller, and the heat map to stretch over it."""
+        from foveate.plots import heat_layer
+
+        return self._pixels, heat_layer(self._crowd, (self.width, self.height))
+
+    def to_png(self, dpi: int = 200) -> bytes:
+        """What `plot` draws."""
+        from foveate.plots import write_figure
+
+        buffer = io.BytesIO()
+        write_figure(self.plot(), buffer, "png", dpi)
+        return buffer.getvalue()
+
     def plot_attention(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """Draw where a Gazeformer's decoder attends for each fixation; with a path, also save it."""
         from foveate.plots import attention_figure
@@ -126,11 +141,7 @@ class Prediction:
         return figure
 
     def _repr_png_(self) -> bytes:
-        from foveate.plots import write_figure
-
-        buffer = io.BytesIO()
-        write_figure(self.plot(), buffer, "png", dpi=110)
-        return buffer.getvalue()
+        return self.to_png(dpi=110)
 
     @cached_property
     def _crowd(self) -> list[Scanpath]:

@@ -8,6 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from foveate.errors import InputError, excerpt, one_of
+from foveate.frames import pixel_numbers
 from foveate.scanpath import Box
 from foveate.search.pictures import Picture
 
@@ -39,7 +40,7 @@ class Request:
         listed = [] if regions is None else list(regions)
         if listed and isinstance(listed[0], int | float):
             raise InputError(f"regions {excerpt(regions)}: is one box; give a list of boxes")
-        boxes = tuple(Box(*_numbers("region", region, "X,Y,W,H")) for region in listed)
+        boxes = tuple(Box(*pixel_numbers("region", region, "X,Y,W,H")) for region in listed)
         if len(boxes) > MAX_REGIONS:
             raise InputError(f"regions: {len(boxes)} is over the limit of {MAX_REGIONS}; give fewer")
         for box in boxes:
@@ -49,7 +50,7 @@ class Request:
             whole_number("samples", samples, 0, MAX_SAMPLES),
             whole_number("seed", seed, 0, MAX_SEED),
             one_of("condition", condition, get_args(Condition)),
-            None if start is None else _numbers("start", start, "X,Y"),
+            None if start is None else pixel_numbers("start", start, "X,Y"),
             boxes,
         )
 
@@ -69,13 +70,3 @@ def whole_number(name: str, value: int, least: int, most: int) -> int:
             f"{name} {excerpt(value)}: is out of range; give a whole number from {least} to {most}"
         )
     return operator.index(value)
-
-
-def _numbers(name: str, values: object, form: str) -> tuple[float, ...]:
-    try:
-        numbers = np.array(values.split(",") if isinstance(values, str) else values, dtype=float)
-        if numbers.shape == (len(form.split(",")),) and np.isfinite(numbers).all():
-            return tuple(numbers.tolist())
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"{name} {excerpt(values)}: cannot be read; give {form} as numbers of pixels")

@@ -1,4 +1,4 @@
-"""Samples -> each paragraph's longest visit, with its fixations (section 4.1)."""
+"""LabelledSamples -> each paragraph's longest visit, with its fixations (section 4.1)."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,7 +27,7 @@ RECORDED = {
 FILES_AT_ONCE = 60
 
 
-class Samples(NamedTuple):
+class LabelledSamples(NamedTuple):
     """`fixation` is NaN between fixations; `paragraph` is negative off the text."""
 
     seconds: Floats
@@ -56,13 +56,15 @@ def paper_examples(sessions: Sequence[Session]) -> Examples:
     )
 
 
-def _ahead(load: Callable[[Any], list[Samples]], batches: Sequence[Any]) -> Iterator[list[Samples]]:
+def _ahead(
+    load: Callable[[Any], list[LabelledSamples]], batches: Sequence[Any]
+) -> Iterator[list[LabelledSamples]]:
     """Polars parses the next batch while Python works on this one."""
     with ThreadPoolExecutor(1) as pool:
         yield from pool.map(load, batches)
 
 
-def longest_visits(samples: Samples, paragraphs: int) -> Iterator[tuple[int, float, Floats]]:
+def longest_visits(samples: LabelledSamples, paragraphs: int) -> Iterator[tuple[int, float, Floats]]:
     """For each paragraph with one of `MIN_VISIT_S`: its index, the visit's seconds, and its fixations."""
     firsts, lasts = visits(samples.seconds, samples.paragraph)
     fixated = np.flatnonzero(~np.isnan(samples.fixation))
@@ -90,7 +92,7 @@ def visits(seconds: Floats, paragraph: NDArray[np.integer]) -> tuple[NDArray[np.
     return firsts[begins], lasts[ends]
 
 
-def _fixations(samples: Samples, kept: NDArray[np.intp]) -> Floats:
+def _fixations(samples: LabelledSamples, kept: NDArray[np.intp]) -> Floats:
     """Rows of x, y and seconds, from the samples `kept`."""
     ids = samples.fixation[kept]
     edges = np.concatenate([[True], ids[1:] != ids[:-1], [True]]).nonzero()[0]
@@ -101,7 +103,7 @@ def _fixations(samples: Samples, kept: NDArray[np.intp]) -> Floats:
     return np.array([x, y, times[ends - 1] - times[firsts]]).T
 
 
-def _recorded(sessions: Sequence[Session]) -> list[Samples]:
+def _recorded(sessions: Sequence[Session]) -> list[LabelledSamples]:
     """gazeRE's own fixations and paragraph ids, as the paper takes them."""
     form: dict[str, Any] = {"separator": "|", "quote_char": None, "glob": False, "infer_schema": False}
     paths = [str(session.files[0].absolute()) for session in sessions]
@@ -111,31 +113,36 @@ def _recorded(sessions: Sequence[Session]) -> list[Samples]:
         edges = [0, *files.rle().struct.field("len").cum_sum()]
         columns = [column.to_numpy() for column in recorded]
         if len(edges) == len(paths) + 1 and all(np.isfinite(columns[index].max()) for index in (0, 1, 2, 4)):
-            return [Samples(*(column[first:last] for column in columns)) for first, last in pairwise(edges)]
+            return [
+                LabelledSamples(*(column[first:last] for column in columns))
+                for first, last in pairwise(edges)
+            ]
     if len(sessions) > 1:
         return [_recorded([session])[0] for session in sessions]  # to name the one
     raise InputError(f"{sessions[0].files[0]}: is cut short, or not as gazeRE publishes it; get a fresh copy")
 
 
-def _detected(session: Session) -> Samples:
+def _detected(session: Session) -> LabelledSamples:
     """For any other recording, Foveate's fixations and the layout's boxes."""
     from foveate.reading.alignment import check_alignment
-    from foveate.reading.placing import place
+    from foveate.reading.placing import Placed
 
     [trial] = session.trials()
     try:
-        placed = place(trial, session.layout)
+        placed = Placed(trial, session.layout)
         check_alignment(placed)
     except InputError as error:
         raise InputError(f"{session.recording}: {error}") from None
     shift = np.array(session.layout.viewport[:2] if session.layout.viewport else (0, 0))
     scroll = [np.zeros_like(trial.x) if each is None else each for each in (trial.scroll_x, trial.scroll_y)]
     points = np.column_stack([trial.x + scroll[0], trial.y + scroll[1]]) - shift
-    latest = np.searchsorted(placed.start_ms, trial.time_ms, "right") - 1
+    latest = np.searchsorted(placed.looks.start_ms, trial.time_ms, "right") - 1
     within = (
-        (latest >= 0) & (trial.time_ms < (placed.start_ms + placed.duration_ms)[latest]) & ~np.isnan(trial.x)
+        (latest >= 0)
+        & (trial.time_ms < (placed.looks.start_ms + placed.looks.duration_ms)[latest])
+        & ~np.isnan(trial.x)
     )
     paragraph = session.layout.locate(points)
-    return Samples(
+    return LabelledSamples(
         trial.time_ms / 1000, points[:, 0], points[:, 1], np.where(within, latest, np.nan), paragraph
     )

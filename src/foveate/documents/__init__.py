@@ -1,0 +1,1 @@
+"""A saved web page or a PDF -> a layout."""

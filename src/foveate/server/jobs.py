@@ -1,0 +1,79 @@
+"""What the workers do. Each answer is bytes, ready to send."""
+
+import io
+import tempfile
+from base64 import b64encode
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from PIL.Image import Image
+from pydantic_core import to_json
+
+from foveate.errors import InputError
+from foveate.search.models import load_predictor
+from foveate.search.pictures import Upload, load_picture
+from foveate.search.predictor import Predictor
+from foveate.search.request import Request
+
+MAX_REPLAYED_SAMPLES = 4_000_000
+
+Answer = Literal["json", "scene", "png"]
+
+
+class SearchModel(NamedTuple):
+    folder: Path | None
+    device: Any
+
+
+@cache
+def _predictor(model: SearchModel) -> Predictor:
+    return load_predictor(model.folder, device=model.device)
+
+
+def load(model: SearchModel) -> None:
+    _predictor(model)
+
+
+def predict(model: SearchModel, upload: Upload, target: str, request: Request, answer: Answer) -> bytes:
+    picture = load_picture(upload)
+    request.check_fits(picture)
+    prediction = _predictor(model).answer(picture, target, request)
+    if answer == "png":
+        return prediction.to_png()
+    if answer == "json":
+        return to_json(prediction.to_dict())
+    pixels, heat = prediction.layers()
+    return to_json(
+        {"prediction": prediction.to_dict(), "picture": _url(pixels, "jpeg"), "heat": _url(heat, "png")}
+    )
+
+
+def _url(image: Image, kind: str) -> str:
+    buffer = io.BytesIO()
+    image.save(buffer, kind, quality=90, compress_level=1)
+    return f"data:image/{kind};base64,{b64encode(buffer.getvalue()).decode()}"
+
+
+def read_for_replay(recording: Upload, layout: Upload, trial: str | None, options: dict[str, Any]) -> bytes:
+    from foveate.reading.sessions import single_session
+
+    with tempfile.TemporaryDirectory() as folder:
+        paths = Path(folder, "recording"), Path(folder, "layout")
+        for path, upload in zip(paths, (recording, layout), strict=True):
+            path.write_bytes(upload.content)
+        try:
+            session = single_session(*paths, trial, options)
+            chosen = session.only_trial()
+        except InputError as error:
+            message = str(error).replace(str(paths[0]), recording.name).replace(str(paths[1]), layout.name)
+            raise InputError(message) from None
+    if chosen.calibration:
+        raise InputError(f"{recording.name}: that trial is a calibration, not reading; choose another")
+    if chosen.samples > MAX_REPLAYED_SAMPLES:
+        raise InputError(f"{recording.name}: has over {MAX_REPLAYED_SAMPLES:,} samples; use `relevance live`")
+    samples = {
+        name: column.tolist() for name, column in chosen.part()._asdict().items() if column is not None
+    }
+    record = {"layout": session.layout.to_dict(), "screen": chosen.screen.pixels, "samples": samples}
+    return to_json(record, inf_nan_mode="null")

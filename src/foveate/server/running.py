@@ -1,0 +1,116 @@
+"""Starting and stopping. All that can be refused is refused before the address is printed."""
+
+import asyncio
+import gc
+import logging
+import os
+import socket
+import threading
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import uvicorn
+
+from foveate.errors import InputError, excerpt
+from foveate.gaze.screen import Screen
+from foveate.reading.model import RelevanceModel
+from foveate.server import jobs, limits
+from foveate.server.access import Access, is_loopback
+from foveate.server.app import make_app
+from foveate.server.reading_routes import reading_routes, warm_up
+from foveate.server.relay import Relay, Tracker, relay_routes
+from foveate.server.search_routes import search_routes
+from foveate.server.study_routes import study_routes
+from foveate.server.worker import Worker, stop_workers
+from foveate.study.design import Study
+from foveate.study.results import Results
+
+STOP_SECONDS = 2
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    access: Access,
+    port: int,
+    tracker: Tracker | None,
+    screen: str | None,
+    study: Path | None,
+    out: Path | None,
+    model: Path | None,
+    device: str,
+    relevance_model: Path | None,
+) -> None:
+    relay, relevance = Relay(Screen.checked(screen).pixels), RelevanceModel.load(relevance_model)
+    search, searching = jobs.SearchModel(model, device), Worker()
+    with ExitStack() as stack:
+        stack.callback(stop_workers)
+        listener = stack.enter_context(_listen(access.host, port))
+        results = None
+        if study is not None:
+            results = stack.enter_context(closing(Results(Study(study), out or study.parent / "results")))
+        chunks = tracker and tracker()
+        # The shipped model waits for the first search, so that a study needs no download.
+        if model is not None or device != "auto":
+            searching.submit(jobs.load, search).result()
+        warm_up(relevance)
+        routers = [
+            search_routes(searching, search),
+            reading_routes(Worker(), relevance),
+            relay_routes(relay),
+            study_routes(results),
+        ]
+        config = uvicorn.Config(
+            make_app(access, routers),
+            lifespan="off",
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            ws_max_size=limits.MESSAGE_MEGABYTES * 10**6,
+            ws_per_message_deflate=False,
+            timeout_graceful_shutdown=STOP_SECONDS,
+        )
+        config.load()
+        # A full collection would walk all that the imports made, and pause every reader.
+        gc.freeze()
+
+        async def serve() -> None:
+            stopped = threading.Event()
+            thread = relay.follow(tracker, chunks, stopped) if tracker and chunks else None
+            try:
+                _announce(access, listener, "study" if study else "")
+                await uvicorn.Server(config).serve([listener])
+            finally:
+                stopped.set()
+                if thread:
+                    thread.join(STOP_SECONDS)
+
+        with suppress(KeyboardInterrupt):
+            asyncio.run(serve())
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except (OSError, ValueError, TypeError) as error:
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number) if number > 0 else "no such host"
+        raise InputError(
+            f"host {excerpt(host)}, port {port}: cannot be used ({cause}); choose another --port or --host"
+        ) from None
+    # Or a small answer waits 40 ms for the last one's acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _announce(access: Access, listener: socket.socket, page: str) -> None:
+    host, port = listener.getsockname()[:2]
+    address = f"http://{f'[{host}]' if ':' in host else host}:{port}/{page}"
+    print(f"Foveate is at {address} (Ctrl+C stops it)", flush=True)
+    if access.token:
+        log.info("Add ?token=<your token> to that address.")
+    if not is_loopback(access.host):
+        log.warning("Other machines can connect, and the traffic is not encrypted.")
