@@ -112,9 +112,14 @@ def test_a_pdf_gives_its_paragraphs_where_they_are_drawn(made, name):
     assert_boxes_hold_the_ink(result, 0.85)
 
 
-def test_a_cropped_pdf_is_measured_as_it_is_shown(made, tmp_path):
-    with pypdfium2.PdfDocument(made / "spaced.pdf") as document:
-        document[0].set_cropbox(30, 400, 590, 770)
+def test_a_turned_and_cropped_pdf_is_measured_as_it_is_shown(made, tmp_path):
+    with pypdfium2.PdfDocument(made / "spaced.pdf") as source, pypdfium2.PdfDocument.new() as document:
+        sideways, page = source.page_as_xobject(0, document).as_pageobject(), document.new_page(792, 612)
+        sideways.transform(pypdfium2.PdfMatrix().rotate(90, ccw=True).translate(792, 0))
+        page.insert_obj(sideways)
+        page.gen_content()
+        page.set_rotation(90)
+        page.set_cropbox(20, 30, 400, 590)
         document.save(tmp_path / "cropped.pdf")
     assert_boxes_hold_the_ink(foveate.make_layout(tmp_path / "cropped.pdf", "1000x900", preview=True), 0.85)
 

@@ -263,8 +263,11 @@ def test_a_stuck_prediction_stalls_no_reader_and_its_death_no_later_one():
             say(reader, "samples", **samples())
             assert hear(reader)["paragraphs"]
         os.kill(worker, signal.SIGKILL)
-        assert sorted(each.result().status_code for each in stuck) == [429, *[503] * limits.WAITING_JOBS]
-        assert predict().status_code == 200
+        assert sorted(each.result().status_code for each in stuck) == [
+            *[200] * (limits.WAITING_JOBS - 1),
+            429,
+            503,
+        ]
 
 
 def test_a_killed_server_leaves_no_worker():

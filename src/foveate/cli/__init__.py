@@ -1,6 +1,5 @@
 """The command line: options in, the library's functions, text out."""
 
-import logging
 import sys
 from typing import Annotated
 
@@ -20,6 +19,7 @@ from foveate.cli.relevance_score import score
 from foveate.cli.serve import serve
 from foveate.cli.train import train
 from foveate.errors import FoveateError, printable
+from foveate.progress import log_to_stderr
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command(context_settings={"allow_extra_args": True})(predict)
@@ -52,9 +52,7 @@ def overview(
 
 
 def main() -> None:
-    log = logging.getLogger("foveate")
-    log.setLevel(logging.INFO)
-    log.addHandler(logging.StreamHandler())
+    log_to_stderr()
     try:
         sys.exit(app(prog_name="foveate", standalone_mode=False))
     except FoveateError as error:

@@ -17,7 +17,7 @@ from foveate.reading.layout import MAX_PARAGRAPHS, MAX_PIXELS
 MAX_PAGES, MAX_LINES = 500, 2000
 BETWEEN_PAGES = "#d1d5db"
 # PDFium converts to whole pixels, so it is given a finer grid.
-FINE = 10
+FINE, FAR = 100, 1000
 LINE = re.compile(f"[^\\s{HYPHEN}](?:[^\r\n{HYPHEN}]*[^\\s{HYPHEN}])?{HYPHEN}?")
 
 
@@ -81,10 +81,13 @@ def _lines(page: Any, width: float, height: float) -> Iterator[Line]:
 
     text = page.get_textpage()
     convert = PdfPosConv(page, (0, 0, round(width * FINE), round(height * FINE), 0)).to_bitmap
+    # Three points give the whole mapping, and each call into PDFium is slow.
+    origin, *axes = (complex(*convert(*point)) / FINE for point in ((0, 0), (FAR, 0), (0, FAR)))
+    across, up = ((axis - origin) / FAR for axis in axes)
 
-    def shown(left: float, bottom: float, right: float, top: float) -> list[float]:
-        x, y = map(sorted, zip(convert(left, bottom), convert(right, top), strict=True))
-        return [value / FINE for value in (x[0], y[0], x[1], y[1])]
+    def shown(left: float, bottom: float, right: float, top: float) -> tuple[float, float, float, float]:
+        a, b = origin + left * across + bottom * up, origin + right * across + top * up
+        return min(a.real, b.real), min(a.imag, b.imag), max(a.real, b.real), max(a.imag, b.imag)
 
     # PDFium counts in UTF-16, so each half of a surrogate pair stands for itself here.
     units = "".join(map(chr, memoryview(text.get_text_range().encode("utf-16-le")).cast("H")))

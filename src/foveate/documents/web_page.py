@@ -120,7 +120,7 @@ def _picture(page: "Page", record: dict[str, Any], scale: float) -> Backdrop:
     shot = page.context.new_cdp_session(page).send(
         "Page.captureScreenshot",
         {
-            "clip": clip | {"scale": preview_scale(width, height)},
+            "clip": clip | {"scale": scale * preview_scale(width, height)},
             "captureBeyondViewport": True,
             "optimizeForSpeed": True,
         },

@@ -70,13 +70,17 @@ def paragraph_features(placed: Placed) -> Floats:
     return track_features(Track.of(placed), placed.layout)
 
 
-def track_features(track: Track, layout: Layout) -> Floats:
+def track_features(track: Track, layout: Layout, reached: int | None = None) -> Floats:
+    """While a reader has only `reached` some paragraph, the text ahead is not skipped, and that paragraph is
+    not yet one to compare with. Either would flatter those before it.
+    """
     reading = _Reading(track)
-    named = reading.along_the_text() | reading.of_fixations() | reading.ending()
+    named = reading.along_the_text(reached) | reading.of_fixations() | reading.ending()
     own = np.column_stack([named[name] for name in OWN])
     # Shares among the paragraphs that were read, so that unread boxes do not count.
     contrasted = own[:, _CONTRASTED_COLUMNS]
-    read = contrasted[named["dwell"] >= min(named["dwell"].max(), 0)]
+    passed = slice(reached or None)
+    read = contrasted[passed][named["dwell"][passed] >= min(named["dwell"][passed].max(), 0)]
     shares = contrasted - np.logaddexp.reduce(read) + np.log(len(read) / np.clip(len(read), *KNOWN_COUNTS))
     return np.column_stack([own, shares, lone_articles(layout)])
 
@@ -101,9 +105,11 @@ class _Reading:
         self._elapsed = np.append(0, track.seconds_in_cell.cumsum()) / self._usual
         self._bounds = (track.edges * CELLS_PER_LINE).round().astype(np.intp)
 
-    def along_the_text(self) -> dict[str, Floats]:
+    def along_the_text(self, reached: int | None) -> dict[str, Floats]:
         first, last, sizes = self._bounds[:-1], self._bounds[1:], np.diff(self._bounds)
         end = len(self._per_line) - 1
+        if reached is not None:
+            end = int(np.flatnonzero(self._track.looks_in_cell[: last[reached]]).max(initial=0))
         per_line, per_passage = self._per_line[: last[-1]], self._per_passage[: last[-1]]
 
         def total(values: Floats) -> Floats:
@@ -119,7 +125,7 @@ class _Reading:
             "slowest_line": np.log(most + 0.1),
             "slowest_passage": np.log(np.maximum.reduceat(per_passage, first) + 0.1),
             "opening": self._pace(first, np.minimum(first + 3 * CELLS_PER_LINE, last)),
-            "faster_after": np.where(last < end - 1, pace - self._pace(last, end), 0),
+            "faster_after": np.where(last < end - 1, pace - self._pace(np.minimum(last, end), end), 0),
             "lingering": np.log(total((per_line - 1.2).clip(min=0)) / CELLS_PER_LINE + 0.2),
             "coverage": (read[last] - read[first]) / sizes,
             "end_coverage": (read[last] - read[last - third]) / third,

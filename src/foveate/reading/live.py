@@ -18,7 +18,7 @@ from foveate.reading.design import design_matrix
 from foveate.reading.features import lone_articles, track_features
 from foveate.reading.growing import Growing
 from foveate.reading.layout import LayoutSource, load_layout
-from foveate.reading.marks import Marks, Mask
+from foveate.reading.marks import Marks, Mask, furthest_reached
 from foveate.reading.model import OPERATING_POINTS, RelevanceModel, operating_point_named
 from foveate.reading.placing import Placer, fixation_stream
 from foveate.reading.scoring import ModelSource, Relevance, score_relevance
@@ -143,7 +143,9 @@ class RelevanceStream:
         if abs(height / self._track.line_height - 1) > LINE_DRIFT and count > (1 + REGROWTH) * self._laid_at:
             self._track, self._laid_at = Track(self.layout, height), count
         self._track.advance(self._on_text.columns, count)
-        rows = design_matrix([track_features(self._track, self.layout)])
+        reached = furthest_reached(placer.dwell_ms)
+        at_the_end = reached == len(self.layout.paragraphs) - 1
+        rows = design_matrix([track_features(self._track, self.layout, None if at_the_end else reached)])
         chances = self._model.probabilities(rows).round(4)
         self._marks.update(self._time_ms(), self._verdicts(chances, placer.dwell_ms), placer.dwell_ms)
         return self._described(chances, placer.dwell_ms, self._marks.shown)

@@ -14,6 +14,10 @@ STEADY_MS, HELD_MS = 5000, 15_000
 Mask = NDArray[np.bool_]
 
 
+def furthest_reached(dwell_ms: Floats) -> int:
+    return int(np.flatnonzero(dwell_ms >= REACHED_MS).max(initial=0))
+
+
 class Marks:
     """`shown` has a row for emphasised paragraphs, and one for folded ones. Only time steadies them: a margin
     around the thresholds would move the operating points.
@@ -30,7 +34,7 @@ class Marks:
 
     def update(self, time_ms: float, verdicts: Mask, dwell_ms: Floats) -> None:
         """A paragraph is judged only once the reader has gone past it."""
-        passed = np.arange(len(dwell_ms)) < np.flatnonzero(dwell_ms >= REACHED_MS).max(initial=0)
+        passed = np.arange(len(dwell_ms)) < furthest_reached(dwell_ms)
         wanted = verdicts & passed
         self._agreed_ms[wanted == self.shown] = time_ms
         quiet = time_ms - np.maximum(self._agreed_ms, self._looked_ms) >= STEADY_MS

@@ -9,6 +9,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartParser
 from starlette.types import ASGIApp
 
 from foveate import __version__
@@ -23,6 +24,7 @@ STATIC = Path(__file__).parent / "static"
 PAGES = {"/": "search", **{f"/{name}": name for name in ("reader", "replay", "study", "layout", "docs")}}
 # Windows may tell Python that a script is plain text, and browsers then refuse it.
 TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+IN_MEMORY_BYTES = 20_000_000
 
 
 class Refusal(BaseModel):
@@ -30,6 +32,8 @@ class Refusal(BaseModel):
 
 
 def make_app(access: Access, routers: Sequence[APIRouter]) -> ASGIApp:
+    # A photograph would otherwise go to disk, through a thread for each piece.
+    MultiPartParser.spool_max_size = IN_MEMORY_BYTES
     app = FastAPI(
         title="Foveate",
         version=__version__,

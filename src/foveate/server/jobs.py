@@ -3,7 +3,7 @@
 import io
 import tempfile
 from base64 import b64encode
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -12,7 +12,7 @@ from pydantic_core import to_json
 
 from foveate.errors import InputError
 from foveate.search.models import load_predictor
-from foveate.search.pictures import Upload, load_picture
+from foveate.search.pictures import Picture, Upload, load_picture
 from foveate.search.predictor import Predictor
 from foveate.search.request import Request
 
@@ -31,12 +31,18 @@ def _predictor(model: SearchModel) -> Predictor:
     return load_predictor(model.folder, device=model.device)
 
 
+@lru_cache(1)
+def _picture(upload: Upload) -> Picture:
+    """The search page sends its picture again with each change."""
+    return load_picture(upload)
+
+
 def load(model: SearchModel) -> None:
     _predictor(model)
 
 
 def predict(model: SearchModel, upload: Upload, target: str, request: Request, answer: Answer) -> bytes:
-    picture = load_picture(upload)
+    picture = _picture(upload)
     request.check_fits(picture)
     prediction = _predictor(model).answer(picture, target, request)
     if answer == "png":

@@ -21,7 +21,7 @@ from foveate.server.reading_routes import reading_routes, warm_up
 from foveate.server.relay import Relay, Tracker, relay_routes
 from foveate.server.search_routes import search_routes
 from foveate.server.study_routes import study_routes
-from foveate.server.worker import Worker, stop_workers
+from foveate.server.worker import Worker
 from foveate.study.design import Study
 from foveate.study.results import Results
 
@@ -42,9 +42,9 @@ def run(
     relevance_model: Path | None,
 ) -> None:
     relay, relevance = Relay(Screen.checked(screen).pixels), RelevanceModel.load(relevance_model)
-    search, searching = jobs.SearchModel(model, device), Worker()
+    search = jobs.SearchModel(model, device)
     with ExitStack() as stack:
-        stack.callback(stop_workers)
+        searching, replaying = (stack.enter_context(closing(Worker())) for _ in range(2))
         listener = stack.enter_context(_listen(access.host, port))
         results = None
         if study is not None:
@@ -52,11 +52,11 @@ def run(
         chunks = tracker and tracker()
         # The shipped model waits for the first search, so that a study needs no download.
         if model is not None or device != "auto":
-            searching.submit(jobs.load, search).result()
+            searching.call(jobs.load, search)
         warm_up(relevance)
         routers = [
             search_routes(searching, search),
-            reading_routes(Worker(), relevance),
+            reading_routes(replaying, relevance),
             relay_routes(relay),
             study_routes(results),
         ]

@@ -1,17 +1,16 @@
 """Slow jobs run in a process of their own. In a thread they would hold Python's lock, and stall the gaze."""
 
 import asyncio
-import logging
 import multiprocessing
 import os
 import signal
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
-from foveate.errors import SetupError
+from foveate.errors import FoveateError, SetupError
+from foveate.progress import log_to_stderr
 from foveate.server import limits
 from foveate.server.limits import BusyError
 
@@ -21,49 +20,56 @@ Result = TypeVar("Result")
 
 
 class Worker:
-    """It starts with its first job, and again after a crash."""
+    """It starts with its first job, and again after a crash, which costs only the job at hand."""
 
     def __init__(self) -> None:
-        self._pool: ProcessPoolExecutor | None = None
-        self._waiting = 0
-
-    def submit(self, job: Callable[..., Result], *arguments: Any) -> Future[Result]:
-        self._pool = self._pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _begin)
-        try:
-            return self._pool.submit(job, *arguments)
-        except BrokenProcessPool:
-            self._pool = None
-            return self.submit(job, *arguments)
+        self._queue, self._waiting = ThreadPoolExecutor(1), 0
+        self._process: Any = None
 
     async def run(self, job: Callable[..., Result], *arguments: Any) -> Result:
         if self._waiting >= limits.WAITING_JOBS:
             raise BusyError(f"server: has {limits.WAITING_JOBS} jobs waiting; try again in a moment")
         self._waiting += 1
         try:
-            return await asyncio.wrap_future(self.submit(job, *arguments))
-        except BrokenProcessPool:
-            raise SetupError("server: its worker was killed, perhaps for lack of memory; try again") from None
+            return await asyncio.wrap_future(self._queue.submit(self.call, job, *arguments))
         finally:
             self._waiting -= 1
 
+    def call(self, job: Callable[..., Result], *arguments: Any) -> Result:
+        if self._process is None or not self._process.is_alive():
+            context = multiprocessing.get_context("spawn")
+            self._pipe, far_end = context.Pipe()
+            self._process = context.Process(target=_work, args=(far_end,), daemon=True)
+            self._process.start()
+            far_end.close()
+        try:
+            self._pipe.send((job, arguments))
+            answer: Result | FoveateError = self._pipe.recv()
+        except (EOFError, OSError):
+            self._process.join()
+            raise SetupError("server: its worker ended, perhaps for lack of memory; try again") from None
+        if isinstance(answer, FoveateError):
+            raise answer
+        return answer
 
-def stop_workers() -> None:
-    """At once, even in the middle of a download."""
-    for child in multiprocessing.active_children():
-        child.kill()
+    def close(self) -> None:
+        """At once, even in the middle of a download."""
+        self._queue.shutdown(wait=False, cancel_futures=True)
+        if self._process is not None:
+            self._process.kill()
 
 
-def _begin() -> None:
+def _work(pipe: Any) -> None:
+    """Until the server closes the pipe, or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(NICENESS)
-    log = logging.getLogger("foveate")
-    log.setLevel(logging.INFO)
-    log.addHandler(logging.StreamHandler())
-    threading.Thread(target=_end_with_server, daemon=True).start()
-
-
-def _end_with_server() -> None:
-    if server := multiprocessing.parent_process():
-        server.join()
-        os._exit(0)
+    log_to_stderr()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            job, arguments = pipe.recv()
+            try:
+                answer = job(*arguments)
+            except FoveateError as error:
+                answer = error
+            pipe.send(answer)
