@@ -73,6 +73,31 @@ def test_a_saved_page_gives_its_visible_paragraphs_in_screen_pixels(made, tmp_pa
         )
 
 
+@pytest.mark.parametrize(
+    ("body", "boxes"),
+    [
+        (
+            '<div style="height: 30px; overflow: hidden"><p>{0}</p><p>{0}</p></div><p>{0}</p>',
+            [(0, 0, 30), (0, 30, 40)],
+        ),
+        (
+            '<div style="columns: 2; gap: 0"><p style="white-space: pre">a\nb\nc\nd</p></div>',
+            [(0, 0, 40), (400, 0, 40)],
+        ),
+        ('<p style="position: fixed; bottom: 0">We use cookies.</p><p>{0}</p>', [(0, 0, 40)]),
+        ("<div>{0}<br><br>{0}</div>", [(0, 0, 40), (0, 60, 40)]),
+        ("<ul><li>{0}<ul><li>{0}</ul></ul>", [(0, 0, 40), (0, 40, 40)]),
+        ("<noscript><p>Turn scripts on.</p></noscript><p>{0}</p>", [(0, 0, 40)]),
+    ],
+    ids=["clipped", "columns", "banner", "breaks", "lists", "noscript"],
+)
+def test_boxes_are_where_a_reader_saw_text(made, tmp_path, body, boxes):
+    style = "<!doctype html><style>* { margin: 0; padding: 0; font: 16px/20px monospace }</style><body>"
+    (tmp_path / "page.html").write_text(style + body.format("Enough words for two lines. " * 4))
+    found = foveate.make_layout(tmp_path / "page.html", "800x600").layout.boxes
+    np.testing.assert_allclose(found[:, [0, 1, 3]], boxes, atol=3)
+
+
 def test_a_selector_picks_the_paragraphs(made):
     [paragraph] = foveate.make_layout(made / "page.html", "1200x600", selector=".inner").layout.paragraphs
     assert paragraph.text == "Two"
@@ -122,6 +147,15 @@ def test_a_turned_and_cropped_pdf_is_measured_as_it_is_shown(made, tmp_path):
         page.set_cropbox(20, 30, 400, 590)
         document.save(tmp_path / "cropped.pdf")
     assert_boxes_hold_the_ink(foveate.make_layout(tmp_path / "cropped.pdf", "1000x900", preview=True), 0.85)
+
+
+def test_a_footnote_mark_does_not_hide_a_paragraphs_end():
+    lines = [
+        Line(0, 0, 300, 10, "A line that goes"),
+        Line(0, 12, 100, 22, "on.12"),
+        Line(0, 24, 300, 34, "The next."),
+    ]
+    assert [text for _, text in paragraphs_of(lines)] == ["A line that goes on.12", "The next."]
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 60)] * 2, st.integers(1, 80), st.integers(4, 12)), max_size=25))

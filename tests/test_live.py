@@ -120,6 +120,22 @@ def test_misaligned_gaze_gets_no_verdict_now_or_at_the_end(x, y, words):
         stream.finish()
 
 
+@pytest.mark.parametrize(
+    ("samples", "words"),
+    [
+        ((TRIAL.time_ms, TRIAL.x, TRIAL.y), "no scroll signal"),
+        ((TRIAL.time_ms, TRIAL.x / 1280, TRIAL.y / 720, 0, TRIAL.scroll_y), "from 0 to 1"),
+        ((TRIAL.time_ms * 1000, TRIAL.x, TRIAL.y, 0, TRIAL.scroll_y), "milliseconds"),
+    ],
+)
+def test_missing_scroll_and_wrong_units_are_named_while_reading(samples, words):
+    stream = RelevanceStream(PAGE)
+    update = stream.push(*samples)
+    assert (update.paragraphs, words in update.problem) == ([], True)
+    with pytest.raises(InputError, match=words):
+        stream.finish()
+
+
 def test_bad_input_changes_nothing():
     stream = RelevanceStream(PAGE)
     stream.push(*TRIAL.part(slice(2000)))

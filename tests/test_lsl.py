@@ -57,8 +57,9 @@ def take(chunks, count):
             [[300, 250], [800, 300], [np.nan] * 2],
         ),
         ([*EYES, Channel("x", "PupilX"), *PIXELS], {}, [[1, 2, 3, 4, 5, 600, 400]], [[600, 400]]),
+        (EYES, {"screen": "1000x500"}, [[-1, -1, 0.4, 0.5], [0.2, 0.5, 1e8, 1e8]], [[400, 250], [200, 250]]),
         ([None, None], {"screen": "1000x500", "origin": "bottom-left"}, [[600, 400]], [[600, 100]]),
-        ([Channel("a"), Channel("b"), Channel("c")], {"channels": ["c", "a"]}, [[10, 20, 30]], [[30, 10]]),
+        ([Channel("a"), Channel("b"), Channel("c")], {"channels": ["c", 1]}, [[10, 20, 30]], [[30, 10]]),
     ],
 )
 def test_gaze_comes_in_pixels_until_the_outlet_closes(channels, options, sent, expected):

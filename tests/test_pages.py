@@ -211,7 +211,9 @@ def test_a_study_measures_the_offset_and_survives_reloads_and_a_killed_server(pa
         eyes.until(page.locator("#done").is_visible, lambda: stare(eyes, 500, 300))
         for index, paragraph in enumerate(page.locator("#text p").all()):
             eyes.read(paragraph, again=index == 2)
-        page.keyboard.press("Enter")
+        eyes.until(
+            page.locator("#done").is_hidden, lambda: (stare(eyes, 500, 300), page.keyboard.press("Enter"))
+        )
         expect(page.locator(".rated").first).to_contain_text(MARKUP)
 
     def rate():
@@ -225,8 +227,12 @@ def test_a_study_measures_the_offset_and_survives_reloads_and_a_killed_server(pa
         page.goto(f"{server.url}/study")
         expect(page.locator("[name=reader]")).to_be_focused()
         page.keyboard.type("P01\n")
+        expect(page.locator("#fault")).to_contain_text("No gaze")
+        assert not list(tmp_path.glob("results/reader-*"))
         with server.socket("/api/tracker") as socket:
             eyes = Eyes(page, socket)
+            stare(eyes, 500, 300)
+            page.keyboard.press("Enter")
             check(eyes)
             read(eyes)
             rate()

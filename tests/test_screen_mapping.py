@@ -11,7 +11,7 @@ import pytest
 from browsing import LOOPBACK_ONLY, playwright
 from PIL import ImageGrab
 
-from foveate.documents.web_page import SCRIPT
+from foveate.server.app import SCRIPT
 
 pytestmark = pytest.mark.skipif(
     not all(map(shutil.which, ("Xvfb", "xdotool", "chromium"))), reason="needs Xvfb, xdotool and chromium"
@@ -59,7 +59,8 @@ def test_gaze_finds_its_place_under_scaling_zoom_a_moved_window_and_reflow(displ
     ):
         [page] = context.pages
         page.goto((tmp_path / "page.html").as_uri())
-        page.add_script_tag(path=SCRIPT)
+        for part in SCRIPT:
+            page.add_script_tag(path=part)
         assert page.evaluate("devicePixelRatio") == pytest.approx(density * zoom)
 
         def assert_lands_on_the_mark(pixels):

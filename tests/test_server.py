@@ -236,11 +236,12 @@ def test_a_rate_allows_a_burst_and_then_its_share(monkeypatch):
 
 
 def workers_of(server):
-    children = Path(f"/proc/{server.process.pid}/task/{server.process.pid}/children")
-    if not children.exists():
+    lists = list(Path("/proc").glob(f"{server.process.pid}/task/*/children"))
+    if not lists:
         pytest.skip("needs Linux's list of child processes")
     return [
         int(pid)
+        for children in lists
         for pid in children.read_text().split()
         if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()
     ]
@@ -274,5 +275,17 @@ def test_a_killed_server_leaves_no_worker():
     server = Server()
     files = {"recording": ("mine.tsv", b"words"), "layout": ("page.json", PAGE.read_bytes())}
     assert server.http.post("/api/recording", files=files).json()["error"].startswith("mine.tsv: ")
-    assert workers_of(server)
-    assert "Traceback" not in server.stop(signal.SIGKILL)
+    workers, errors = workers_of(server), server.stop(signal.SIGKILL)
+    assert workers
+    assert "Traceback" not in errors
+
+
+def test_an_interrupt_ends_the_server_quietly_during_a_prediction_and_a_reading():
+    with ThreadPoolExecutor(1) as pool, serving() as server, server.socket("/api/relevance") as reader:
+        reader.send(json.dumps(START))
+        asked = pool.submit(server.http.post, "/api/predict", files=PICTURE, data={"target": "flag"})
+        while not workers_of(server):
+            time.sleep(0.02)
+        server.process.send_signal(signal.SIGINT)
+        assert asked.result().status_code == 503
+        server.process.wait(30)

@@ -4,6 +4,7 @@ import signal
 from collections import Counter
 from contextlib import closing
 from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -103,13 +104,12 @@ def test_saved_trials_train_a_model_with_one_document_for_each_text(tmp_path):
     path = study_file(tmp_path / "study", 'text = "Try."\npractice = true', *texts)
     with closing(Results(Study(path), tmp_path / "out")) as results:
         for seed, (reader, source) in enumerate([("m", "mouse"), *((f"P{n}", "tracker") for n in range(5))]):
-            name = results.enrol(reader, source)["reader"]
+            name, key = itemgetter("reader", "id")(results.enrol(reader, source))
             for number in range(1, 6):
                 chosen = IDS[(seed + number) % 5]
                 trial = simulate_reading(LAYOUT, Size(1280, 720), 10 * seed + number, [chosen])
-                assert (
-                    results.save(name, number, LAYOUT, trial.part(), {n: n == chosen for n in IDS}, 1) is None
-                )
+                ratings = {n: n == chosen for n in IDS}
+                assert results.save(name, key, number, LAYOUT, trial.part(), ratings, 1) is None
         assert results.enrol("p0", "tracker")["number"] == 0
     table = tmp_path / "out/trials.csv"
     sessions = read_dataset(table, {})
@@ -135,7 +135,9 @@ def test_a_killed_server_keeps_its_trials_and_a_repeat_changes_none(tmp_path):
         {"reader": "p1", "source": "tracker"},
     )
     first = Server(*arguments)
-    steps = first.http.post("/api/study/readers", json=enrolment).json()["steps"]
+    steps, trial["reader_id"] = itemgetter("steps", "id")(
+        first.http.post("/api/study/readers", json=enrolment).json()
+    )
     assert first.http.put("/api/study/readers/p1/trials/1", json=trial).json() == {"problem": None}
     assert_refused(run("serve", "--port", 0, *arguments), "another server")
     first.stop(signal.SIGKILL)
@@ -146,7 +148,9 @@ def test_a_killed_server_keeps_its_trials_and_a_repeat_changes_none(tmp_path):
         again = server.http.post("/api/study/readers", json=enrolment).json()
         assert (again["finished"], again["steps"]) == ([1], steps)
         empty = trial | {"samples": samples(slice(0))}
-        assert server.http.put("/api/study/readers/p1/trials/1", json=empty).json() == {"problem": None}
+        assert server.http.put("/api/study/readers/p1/trials/1", json=trial).json() == {"problem": None}
+        assert "kept apart" in server.http.put("/api/study/readers/p1/trials/1", json=empty).json()["problem"]
+        assert len(list(tmp_path.glob("results/reader-p1/001/again-*/ratings.json"))) == 1
         assert "no gaze" in server.http.put("/api/study/readers/p1/trials/2", json=empty).json()["problem"]
         for path, body in (
             ("p1/trials/3", trial),
@@ -158,6 +162,18 @@ def test_a_killed_server_keeps_its_trials_and_a_repeat_changes_none(tmp_path):
             assert server.http.post("/api/study/readers", json=enrolment | change).status_code == 422
     [saved] = read_dataset(tmp_path / "results/trials.csv", {})[0].trials()
     np.testing.assert_array_equal([saved.x, saved.scroll_y], [TRIAL.x, TRIAL.scroll_y])
+
+
+def test_a_moved_readers_trial_never_goes_to_the_next_with_that_code(tmp_path):
+    with closing(Results(Study(EXAMPLE), tmp_path / "out")) as results:
+        old = results.enrol("p1", "tracker")["id"]
+        results.save("p1", old, 1, LAYOUT, TRIAL.part(), RATINGS, 1)
+        (tmp_path / "out/reader-p1").rename(tmp_path / "dropped")
+        with pytest.raises(InputError, match="moved"):
+            results.enrol("p1", "tracker", old)
+        assert itemgetter("known", "finished", "number")(results.enrol("p1", "tracker")) == (False, [], 0)
+        with pytest.raises(InputError, match="moved"):
+            results.save("p1", old, 2, LAYOUT, TRIAL.part(), RATINGS, 1)
 
 
 def test_a_folder_with_other_files_is_not_written_to(tmp_path):

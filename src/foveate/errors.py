@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
+from numbers import Real
 from typing import Any, TypeVar
 
 Choice = TypeVar("Choice", bound=str)
@@ -35,8 +36,8 @@ def one_of(name: str, value: object, allowed: Sequence[Choice]) -> Choice:
     raise InputError(f"{name} {excerpt(value)}: is not known; use {', '.join(allowed[:-1])} or {allowed[-1]}")
 
 
-def within(name: str, value: float, least: float, most: float) -> float:
-    if not isinstance(value, int | float) or not least <= value <= most:
+def within(name: str, value: object, least: float, most: float) -> float:
+    if not isinstance(value, Real) or not least <= float(value) <= most:
         raise InputError(f"{name} {excerpt(value)}: is out of range; give a number from {least} to {most}")
     return float(value)
 

@@ -1,8 +1,10 @@
 """foveate relevance live"""
 
 import json
+import math
 import signal
 import threading
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import takewhile
 from pathlib import Path
@@ -16,6 +18,7 @@ from foveate.cli.relevance_score import describe
 from foveate.errors import InputError, printable
 
 if TYPE_CHECKING:
+    from foveate.gaze.recording import Samples
     from foveate.reading.live import Update
 
 LINE_EVERY_MS, LISTED = 1000, 5
@@ -48,8 +51,10 @@ def live(
     LSL has no scroll signal. For a page that scrolls, use `foveate serve --lsl auto`.
     """
     from foveate.gaze.replay import replay as play
+    from foveate.gaze.screen import Screen
     from foveate.reading.layout import load_layout
     from foveate.reading.live import RelevanceStream
+    from foveate.reading.placing import shown_area
     from foveate.reading.sessions import single_session
 
     boxes, tracker = load_layout(layout), reading.lsl_source(lsl, screen, origin, lsl_channels, lsl_network)
@@ -62,24 +67,41 @@ def live(
         chunks = play(recorded, speed)
     elif replay is None and tracker is not None:
         stream = RelevanceStream(boxes, model=model, operating_point=operating_point, screen=screen)
-        if stream.needs_scroll:
+        if (shown := shown_area(boxes, Screen.checked(screen))) and boxes.height > shown.height + 1:
             raise InputError(
                 f"{layout}: is taller than its viewport, and LSL has no scroll signal; show the text with "
                 "`foveate serve --lsl auto`"
             )
-        chunks = tracker()
+        chunks = _while_seen(tracker())
     else:
         raise InputError("relevance live: takes one source of gaze; give --lsl auto, or --replay RECORDING")
 
     stopped, due_ms = threading.Event(), 0.0
-    signal.signal(signal.SIGINT, lambda *_: stopped.set())
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: stopped.set())
     for chunk in takewhile(lambda _: not stopped.is_set(), chunks):
         if (update := stream.push(*chunk)) and (as_json or update.time_ms >= due_ms):
             print(json.dumps({"type": "update", **asdict(update)}) if as_json else _line(update), flush=True)
             due_ms = update.time_ms + LINE_EVERY_MS
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    result = stream.finish()
+    try:
+        result = stream.finish()
+    except InputError as error:
+        raise InputError(f"{replay or 'LSL'}: {str(error).removeprefix('recording: ')}") from None
     print(json.dumps({"type": "result", **asdict(stream.current)}) if as_json else f"\n{describe(result)}")
+
+
+def _while_seen(chunks: Iterator["Samples"]) -> Iterator["Samples"]:
+    """Lost gaze before the reader comes, and after they leave, is no hole in the reading."""
+    held: list[Samples] | None = None
+    for chunk in chunks:
+        if any(map(math.isfinite, chunk.x)):
+            yield from [*(held or ()), chunk]
+            held = []
+        else:
+            if held is not None and len(chunk.x):
+                held.append(chunk)
+            yield chunk._replace(time_ms=chunk.x[:0], x=chunk.x[:0], y=chunk.x[:0])
 
 
 def _line(update: "Update") -> str:

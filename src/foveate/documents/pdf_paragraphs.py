@@ -9,7 +9,10 @@ from foveate.scanpath import Box
 
 # What PDFium puts for a hyphen that splits a word between lines.
 HYPHEN = "\ufffe"
-SENTENCE_END = re.compile("[.!?:\u3002\uff01\uff1f\u061f\u0964][\"'\u201d\u2019)\\]]?$")
+SENTENCE_END = re.compile(
+    "[.!?:\u3002\uff01\uff1f\u061f\u0964][\"'\u201d\u2019)\\]]?"
+    r"(\s?\[?[\d\u00b9\u00b2\u00b3\u2070-\u2079*\u2020,\u2013]{1,9}\]?)?$"  # and its footnote
+)
 BULLET = re.compile("[\u2022\u25e6\u25aa\u25cf\uf0b7]")
 # A lone line that is shorter, and no sentence, is a heading, a label or a page number.
 SHORTEST_LONE_LINE = 60
@@ -73,7 +76,7 @@ def _begins_paragraph(block: Line, last: Line, line: Line, usual_pitch: float) -
     word = (len(line.text.split()[0]) + 2) / len(line.text) * (line.right - line.left)
     short = max(block.right, line.right) - last.right > word + line.size
     indented = line.left - last.left > 0.6 * line.size and block != last
-    return bool(SENTENCE_END.search(last.text)) and (short or indented)
+    return bool(SENTENCE_END.search(last.text)) + short + indented >= 2
 
 
 def _alike(a: Line, b: Line) -> bool:

@@ -36,6 +36,8 @@ class Showing(NamedTuple):
         least, most = VIEWPORT_SIDES
         if not least <= min(size) <= max(size) <= most:
             raise InputError(f"viewport {size}: is out of range; give sides from {least} to {most} pixels")
+        if max(abs(x), abs(y)) > most:
+            raise InputError(f"at {x:g},{y:g}: lies on no screen; give the viewport's corner in pixels")
         return cls(
             Box(x, y, *size),
             within("scale", scale, 0.25, 8),

@@ -17,7 +17,7 @@ from foveate.errors import InputError, SetupError, excerpt, require_extra
 if TYPE_CHECKING:
     from playwright.sync_api import Browser, Page, Playwright, Request, Route
 
-SCRIPT = Path(__file__).parent / "foveate.js"
+FINDING, MEASURING = (Path(__file__).parent / name for name in ("paragraphs.js", "saved_page.js"))
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
 # Browsers that Playwright finds by itself; None is its own.
 CHANNELS = ("chrome", "msedge", None)
@@ -67,15 +67,20 @@ def measure_page(
         page.set_default_timeout(TIMEOUT_MS)
         try:
             _load(page, path, allow_missing)
-            page.evaluate(f"() => {{ {SCRIPT.read_text(encoding='utf-8')} }}")
-            record = page.evaluate(
-                "([selector, scale]) => Foveate.layoutOf(Foveate.paragraphs(selector ?? undefined), scale)",
-                [selector, showing.scale],
+            page.evaluate(f"() => {{ {FINDING.read_text(encoding='utf-8')} }}")
+            record, overlapped, scrolls_inside = page.evaluate(
+                MEASURING.read_text(encoding="utf-8"), [selector, showing.scale]
             )
+            if overlapped:
+                log.warning("%r: %d paragraphs lie under others, and are left out.", str(path), overlapped)
+            if scrolls_inside:
+                log.warning(
+                    "%r: its text scrolls inside a box, whose scroll the recording must give.", str(path)
+                )
             if not record["paragraphs"]:
                 raise InputError(
-                    f"{path}: shows no paragraph that fits {excerpt(selector or 'p, li, ...')}; name them "
-                    "with --selector, and save a page that scripts build as a single file (.mhtml)"
+                    f"{path}: shows no paragraph{f' that fits {excerpt(selector)}' if selector else ''}; "
+                    "name them with --selector, and save a page that scripts build as one file (.mhtml)"
                 )
             return record, _picture(page, record, showing.scale) if preview else None
         except Error as error:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from foveate.errors import InputError, SetupError, excerpt, require_extra
-from foveate.gaze.cleaning import MARKERS
+from foveate.errors import InputError, SetupError, excerpt, require_extra, within
+from foveate.gaze.cleaning import MAX_PIXELS
 from foveate.gaze.formats.eyes import Gaze
 from foveate.gaze.read_options import ReadOptions
 from foveate.gaze.recording import Samples
@@ -28,6 +28,7 @@ KnownPeers = {127.0.0.1}
 level = -3
 """
 SEARCH_S, POLL_S = 1.0, 0.2
+UNIT_KNOWN_AFTER = 60
 LABEL = re.compile(
     r"(?:gaze|screen)?[_ ]?(?:(?:left|right)[_ ]?)?([xy])(?:[_ ](?:left|right|both))?", re.IGNORECASE
 )
@@ -53,17 +54,18 @@ def lsl_gaze(
     *,
     screen: str | Sequence[int] | None = None,
     origin: str | None = None,
-    channels: Sequence[str] | None = None,
+    channels: Sequence[str | int] | None = None,
     network: bool = False,
     wait_s: float = 5.0,
 ) -> Iterator[Samples]:
     """Chunks in pixels from the stream of that name, or from the only one of type Gaze, until it closes.
 
-    A chunk is empty when the tracker has sent nothing for a moment. `channels` names the labels of x and y,
-    or of both for each eye, if the stream does not describe them. Only this machine is searched unless
-    `network` is set; LSL keeps that choice for the life of the process.
+    A chunk is empty when the tracker has sent nothing for a moment. `channels` has the labels or numbers of
+    x and y, or of both for each eye, if the stream does not describe them. Only this machine is searched
+    unless `network` is set; LSL keeps that choice for the life of the process.
     """
     options = ReadOptions.checked(screen, None, None, None, None, origin)
+    wait_s = within("wait", wait_s, 0, 86_400)
     require_extra("lsl", "pylsl")
     import pylsl
 
@@ -75,13 +77,13 @@ def lsl_gaze(
         raise InputError(f"{label}: carries text, not gaze; name another")
     inlet = pylsl.StreamInlet(found, recover=False, as_numpy=True)
     try:
-        described = _channels(inlet.info(wait_s))
-        inlet.open_stream(wait_s)
+        described = _channels(inlet.info(wait_s + SEARCH_S))
+        inlet.open_stream(wait_s + SEARCH_S)
     except (pylsl.util.TimeoutError, pylsl.util.LostError):
         raise SetupError(f"{label}: does not answer; start the tracker's LSL program again") from None
     chosen = _choose(described, channels, label)
     unit = described[chosen[0]].unit.lower()
-    if unit.startswith(("deg", "rad", "mm", "millim", "cm", "centim", "met")):
+    if unit.startswith(("deg", "rad", "mm", "millim", "cm", "centim", "met", "perc", "%")):
         raise InputError(
             f"{label}: its gaze is in {excerpt(unit)}; publish pixels, or fractions of the screen"
         )
@@ -118,18 +120,17 @@ def _channels(info: Any) -> list[Channel]:
     return channels
 
 
-def _choose(channels: list[Channel], named: Sequence[str] | None, label: str) -> list[int]:
+def _choose(channels: list[Channel], named: Sequence[str | int] | None, label: str) -> list[int]:
     """The indices of x and y, for each of one or two eyes."""
     labels = [channel.label for channel in channels]
     if named:
-        if len(named) in (2, 4) and set(named) <= set(labels):
-            return [labels.index(name) for name in named]
+        known = {str(n + 1): n for n in range(len(labels))} | {name: n for n, name in enumerate(labels)}
+        if len(named) in (2, 4) and set(map(str, named)) <= known.keys():
+            return [known[str(name)] for name in named]
     elif "norm_pos_x" in labels:
         raise InputError(
             f"{label}: is gaze in a scene camera's picture, not on the screen; publish a surface's gaze"
         )
-    elif labels == ["1", "2"]:
-        return [0, 1]
     else:
         for one_eye in False, True:
             x, y = (
@@ -138,6 +139,8 @@ def _choose(channels: list[Channel], named: Sequence[str] | None, label: str) ->
             )
             if len(x) == len(y) and 1 <= len(x) <= 1 + one_eye:
                 return [index for pair in zip(x, y, strict=True) for index in pair]
+        if len(channels) == 2 and not any(channel.type or _is_one_eye(channel) for channel in channels):
+            return [0, 1]
     raise InputError(
         f"{label}: its gaze is not clear among the channels {excerpt(labels, 200)}; name x and y, or both "
         "for each eye, with --lsl-channels"
@@ -154,18 +157,31 @@ def _chunks(
     from pylsl.util import LostError
 
     eyes = ["one", "other"][: len(chosen) // 2]
-    names = [f"{eye}_{axis}" for eye in eyes for axis in "xy"]
-    gaze = Gaze.mean(*(Gaze.of(eye, markers=MARKERS) for eye in eyes))
+    gaze = Gaze.mean(*(Gaze.of(eye, _is_marker(eye)) for eye in eyes))
+    names, held = [f"{eye}_{axis}" for eye in eyes for axis in "xy"], np.empty((3, 0))
     try:
         while True:
             values, seconds = inlet.pull_chunk(POLL_S, min_samples=1)
             frame = pl.DataFrame(values[:, chosen].astype(float), names, orient="row", nan_to_null=True)
-            x, y = gaze.into(frame).select("x", "y").to_numpy().T.copy()
-            if normalised is None and not np.isnan(x).all():
-                normalised = looks_normalised(np.append(x, y)[~np.isnan(np.append(x, y))])
+            pulled = np.vstack([seconds * 1000, gaze.into(frame).select("x", "y").to_numpy().T])
+            columns, held = np.hstack([held, pulled]), np.empty((3, 0))
+            valid = columns[1:, ~np.isnan(columns[1])]
+            if normalised is None and valid.size:
+                # One odd sample must not settle the unit, so wait for more, or for a pause.
+                if valid.shape[1] < UNIT_KNOWN_AFTER and len(seconds):
+                    columns, held = held, columns
+                else:
+                    normalised = looks_normalised(valid.ravel())
+            time_ms, x, y = columns
             to_pixels(x, y, options.screen, bool(normalised), options.origin or "top-left", label)
-            yield Samples(seconds * 1000, x, y)
+            yield Samples(time_ms, x, y)
     except LostError:
         return
     finally:
         inlet.close_stream()
+
+
+def _is_marker(eye: str) -> pl.Expr:
+    """Programs write a lost eye as a huge number, or as the same negative one twice."""
+    x, y = pl.col(f"{eye}_x"), pl.col(f"{eye}_y")
+    return (pl.max_horizontal(x.abs(), y.abs()) >= MAX_PIXELS) | ((x == y) & (x <= -1))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foveate.errors import InputError, excerpt
+from foveate.errors import InputError, excerpt, within
 from foveate.gaze.recording import Samples, Trial
 
 CHUNK_MS = 20
@@ -15,9 +15,7 @@ def replay(trial: Trial, speed: float = 1.0) -> Iterator[Samples]:
     """Chunks of a trial, each when it is due. At a `speed` of `math.inf` there is no waiting."""
     if not isinstance(trial, Trial):
         raise InputError(f"trial {excerpt(trial)}: is not one; give one of read_recording(path).trials")
-    if not isinstance(speed, int | float) or not speed >= 0.01:
-        raise InputError(f"speed {excerpt(speed)}: is out of range; give 0.01 or more")
-    return _chunks(trial, speed)
+    return _chunks(trial, within("speed", speed, 0.01, np.inf))
 
 
 def _chunks(trial: Trial, speed: float) -> Iterator[Samples]:

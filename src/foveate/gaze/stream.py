@@ -75,7 +75,7 @@ class FixationStream:
             columns = [np.asarray(column, float) for column in (x, y, scroll_x, scroll_y)]
             if times.ndim != 1 or any(c.shape != times.shape and c.ndim for c in columns):
                 raise ValueError
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise InputError(
                 "samples: cannot be read; give time_ms, x and y as numbers of one length"
             ) from None

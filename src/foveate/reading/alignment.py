@@ -1,5 +1,7 @@
 """Whether gaze belongs on a layout. Misaligned gaze still lands on text, and would get a verdict."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from foveate.errors import InputError
@@ -8,6 +10,7 @@ from foveate.reading.placing import Placed, Placer
 MIN_FIXATIONS = 8
 # A hole in the record looks like skipped text, or like leaving early. The longer of these is allowed.
 LONGEST_HOLE_MS, LONGEST_HOLE_SHARE = 3000, 0.15
+IN_PIXELS = "give scroll_y in pixels from the top of the document"
 
 
 def check_alignment(placed: Placed) -> None:
@@ -50,35 +53,39 @@ def _check_loss(placed: Placed) -> None:
         )
 
 
-def _check_scroll(placed: Placed) -> None:
-    layout, scroll, shown = placed.layout, placed.trial.scroll_y, placed.shown
-    heights = placed.looks.points[placed.looks.paragraphs >= 0, 1]
+def too_tall(placed: Placer, deepest: float) -> str | None:
+    """Why the page must have scrolled, if so. `deepest` is how far down the gaze has got."""
+    layout, shown = placed.layout, placed.shown
+    page = f"{layout.name} is taller ({layout.height:g} px) than"
     if shown:
-        too_tall = layout.height > shown.height + 1
-    else:
-        # No landscape screen shows such a page whole, unless the gaze proves it by getting to the end.
-        bottom = (layout.boxes[:, 1] + layout.boxes[:, 3]).max()
-        too_tall = layout.height > 0.8 * layout.width and np.quantile([0, *heights], 0.97) < 0.8 * bottom
-    room = (
-        f"the viewport ({shown.height:g} px)"
-        if shown
-        else "most screens (give --screen if it was shown whole)"
-    )
-    page = f"{layout.name} is taller ({layout.height:g} px) than {room}"
-    if scroll is None:
-        if too_tall:
-            raise InputError(f"has no scroll signal, but {page}; add the column scroll_y")
-        return
+        return f"{page} the viewport ({shown.height:g} px)" if layout.height > shown.height + 1 else None
+    # No landscape screen shows such a page whole, unless the gaze proves it by getting to the end.
+    bottom = (layout.boxes[:, 1] + layout.boxes[:, 3]).max()
+    if layout.height > 0.8 * layout.width and deepest < 0.8 * bottom:
+        return f"{page} most screens (give --screen if it was shown whole)"
+    return None
 
-    pixels = "give scroll_y in pixels from the top of the document"
-    low, high = np.quantile(scroll, [0.1, 0.9])
+
+def check_scroll_range(placed: Placer, span: Sequence[float] | None, deepest: float) -> None:
+    """`span` is the least and the most scroll, or None without a signal."""
+    if span is None:
+        if page := too_tall(placed, deepest):
+            raise InputError(f"has no scroll signal, but {page}; give scroll_y")
+        return
+    (low, high), layout, shown = span, placed.layout, placed.shown
     if low < -placed.steps.line_height or high > layout.height - (shown.height / 2 if shown else 0):
-        raise InputError(f"its scroll runs from {low:.0f} to {high:.0f}, beyond {layout.name}; {pixels}")
-    if too_tall and len(heights) and np.ptp(scroll) <= 100:
+        raise InputError(f"its scroll runs from {low:.0f} to {high:.0f}, beyond {layout.name}; {IN_PIXELS}")
+
+
+def _check_scroll(placed: Placed) -> None:
+    scroll, heights = placed.trial.scroll_y, placed.looks.points[placed.looks.paragraphs >= 0, 1]
+    deepest = float(np.quantile([0, *heights], 0.97))
+    check_scroll_range(placed, None if scroll is None else np.quantile(scroll, [0.1, 0.9]).tolist(), deepest)
+    if scroll is not None and (page := too_tall(placed, deepest)) and len(heights) and np.ptp(scroll) <= 100:
         # A reader may stop on the first screen, but then reads no more lines than are there.
         lines = np.ptp(np.quantile(heights, [0.02, 0.98])) / placed.steps.line_height + 1
         if 0 < np.ptp(scroll) <= 1 or placed.steps.down > lines:
-            raise InputError(f"its scroll signal hardly moves while reading goes on, but {page}; {pixels}")
+            raise InputError(f"its scroll signal hardly moves while reading goes on, but {page}; {IN_PIXELS}")
 
 
 def _check_scroll_direction(placed: Placed) -> None:

@@ -40,7 +40,8 @@ class _Box(BaseModel):
 
 class _Paragraph(_Box):
     id: Annotated[str, Field(min_length=1)]
-    text: str | None = None
+    # With a constraint, Pydantic also refuses half a surrogate pair, which could not be saved.
+    text: Annotated[str, Field(max_length=MAX_MEGABYTES * 10**6)] | None = None
 
 
 class _Layout(BaseModel):

@@ -1,23 +1,26 @@
 """Relevance while the reading goes on."""
 
+from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from statistics import median
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from foveate.errors import InputError, excerpt
+from foveate.errors import InputError, within
 from foveate.gaze.cleaning import MARKERS
-from foveate.gaze.clock import from_start
+from foveate.gaze.clock import INTERVALS_LOOKED_AT, INTERVALS_MS, from_start, usual_interval
 from foveate.gaze.recording import Recording, Trial, held
 from foveate.gaze.screen import Screen
-from foveate.gaze.units import to_pixels
-from foveate.reading.alignment import MIN_FIXATIONS, check_fixations
+from foveate.gaze.units import looks_normalised, to_pixels
+from foveate.reading.alignment import MIN_FIXATIONS, check_fixations, check_scroll_range
 from foveate.reading.design import design_matrix
 from foveate.reading.features import lone_articles, track_features
 from foveate.reading.growing import Growing
-from foveate.reading.layout import LayoutSource, load_layout
+from foveate.reading.layout import MAX_PIXELS, LayoutSource, load_layout
 from foveate.reading.marks import Marks, Mask, furthest_reached
 from foveate.reading.model import OPERATING_POINTS, RelevanceModel, operating_point_named
 from foveate.reading.placing import Placer, fixation_stream
@@ -28,6 +31,9 @@ from foveate.scanpath import Floats
 # The track is laid anew when the reader's line height has moved by LINE_DRIFT, but only after it has grown by
 # REGROWTH, so that this adds a constant cost per fixation.
 LINE_DRIFT, REGROWTH = 0.01, 0.1
+# For so many fixations, gaze beside the text is no fault: readers begin with the headline.
+SETTLING = 100
+UNITS_KNOWN_AFTER = 200
 
 
 @dataclass(frozen=True)
@@ -70,24 +76,19 @@ class RelevanceStream:
         self._samples, self._on_text, self._marks = Growing(5), Growing(5), Marks(len(branches))
         self._track, self._laid_at = Track(self.layout, self._placer.steps.line_height), 0
         self._scroll: list[float | None] = [None, None]
+        self._scrolls, self._recent_scroll, self._deepest = False, deque[float](maxlen=MIN_FIXATIONS), 0.0
         self.current = Update(0.0, [])
 
     @property
     def samples(self) -> int:
         return len(self._samples)
 
-    @property
-    def needs_scroll(self) -> bool:
-        """Whether the layout is known to be taller than its viewport."""
-        return self._placer.shown is not None and self.layout.height > self._placer.shown.height + 1
-
     def scroll_to(self, *, x: float | None = None, y: float | None = None) -> None:
         """For scrolling that comes apart from the gaze. It holds from the next sample."""
-        for axis, pixels in enumerate((x, y)):
-            if pixels is not None:
-                if not isinstance(pixels, int | float | np.number) or not np.isfinite(pixels):
-                    raise InputError(f"scroll {excerpt(pixels)}: cannot be read; give a number of pixels")
-                self._scroll[axis] = pixels
+        self._scroll = [
+            told if pixels is None else within("scroll", pixels, -MAX_PIXELS, MAX_PIXELS)
+            for pixels, told in zip((x, y), self._scroll, strict=True)
+        ]
 
     def push(
         self,
@@ -98,19 +99,22 @@ class RelevanceStream:
         scroll_y: ArrayLike | None = None,
     ) -> Update | None:
         """Take samples as `FixationStream.push` does. Returns an update if they complete a fixation."""
-        scroll: list[Any] = [
-            told if given is None else given
-            for given, told in zip((scroll_x, scroll_y), self._scroll, strict=True)
-        ]
+        scroll, before = list(map(_starting_at, (scroll_x, scroll_y), self._scroll)), self.samples
         found = self._fixations.push(time_ms, x, y, *scroll)
         self._samples.extend(*(np.asarray(column, float) for column in (time_ms, x, y, *scroll)))
-        if np.size(time_ms):
+        if self.samples > before:
             self._scroll = [None, None]
+            self._scrolls = self._scrolls or bool(np.isfinite(self._samples.columns[-1, before:]).any())
+        if before < UNITS_KNOWN_AFTER <= self.samples and (problem := self._wrong_units()):
+            self.current = Update(self._time_ms(), [], problem)
+            return self.current
         if not found:
             return None
         looks = self._placer.place(found)
         self._marks.see(looks)
         self._on_text.extend(*on_text(looks, self.layout))
+        self._recent_scroll.extend(fixation.scroll_y for fixation in found)
+        self._deepest = looks.points[looks.paragraphs >= 0, 1].max(initial=self._deepest)
         self.current = self._update()
         return self.current
 
@@ -131,14 +135,15 @@ class RelevanceStream:
 
     def _update(self) -> Update:
         placer, count = self._placer, len(self._on_text) - AHEAD
-        if placer.fixations < MIN_FIXATIONS + AHEAD or (
-            count < MIN_FIXATIONS and placer.share_on_text >= 0.5
-        ):
-            return Update(self._time_ms(), [])
+        try:
+            span = [median(self._recent_scroll)] * 2 if self._scrolls else None
+            check_scroll_range(placer, span, self._deepest)
+        except InputError as error:
+            return Update(self._time_ms(), [], f"recording: {error}")
         try:
             check_fixations(placer)
         except InputError as error:
-            return Update(self._time_ms(), [], f"recording: {error}")
+            return Update(self._time_ms(), [], f"recording: {error}" if placer.fixations > SETTLING else None)
         height = placer.steps.line_height
         if abs(height / self._track.line_height - 1) > LINE_DRIFT and count > (1 + REGROWTH) * self._laid_at:
             self._track, self._laid_at = Track(self.layout, height), count
@@ -174,6 +179,15 @@ class RelevanceStream:
         ]
         return Update(self._time_ms(), rows)
 
+    def _wrong_units(self) -> str | None:
+        """These complete no fixation, so no other check would speak."""
+        time_ms, x, *_ = self._samples.columns[:, :INTERVALS_LOOKED_AT]
+        if looks_normalised(x[np.isfinite(x) & (x != 0)]):
+            return "recording: its gaze runs from 0 to 1; give it in the screen's pixels"
+        if (interval := usual_interval(time_ms) or 0) > INTERVALS_MS[1]:
+            return f"recording: its samples are {interval:g} ms apart; give the time in milliseconds"
+        return None
+
     def _time_ms(self) -> float:
         times = self._samples.columns[0]
         return round(float(times[-1] - times[0]), 3) if len(times) else 0.0
@@ -181,6 +195,8 @@ class RelevanceStream:
     def _recording(self) -> Recording:
         if not self.samples:
             raise InputError("recording: has no gaze samples; check the source of gaze")
+        if problem := self._wrong_units():
+            raise InputError(problem)
         time_ms, x, y, *scrolls = self._samples.columns
         x[(x == y) & np.isin(x, MARKERS)] = np.nan
         to_pixels(x, y, self._screen, False, "top-left", "recording")
@@ -189,3 +205,13 @@ class RelevanceStream:
         return Recording(
             "stream", [Trial("1", from_start(time_ms, time_ms[0]), x, y, scroll_x, scroll_y, self._screen)]
         )
+
+
+def _starting_at(column: Any, told: float | None) -> Any:
+    """A chunk's scroll, with what `scroll_to` was told where it begins with none."""
+    if told is None or column is None:
+        return told if column is None else column
+    with suppress(TypeError, ValueError, OverflowError):  # the push refuses it
+        column = np.array(column, float)
+        column.flat[:1] = np.nan_to_num(column.flat[:1], nan=told)
+    return column

@@ -72,11 +72,15 @@ def fixation_stream(layout: Layout) -> FixationStream:
     return FixationStream(Screen(resolution=(layout.column_width / COLUMN_DEGREES,) * 2))
 
 
+def shown_area(layout: Layout, screen: Screen) -> Box | None:
+    return layout.viewport or (Box(0, 0, *screen.pixels) if screen.pixels else None)
+
+
 class Placer:
     """Places fixations as they come, and keeps the totals."""
 
     def __init__(self, layout: Layout, screen: Screen) -> None:
-        self.layout, self.shown = layout, layout.viewport or (screen.pixels and Box(0, 0, *screen.pixels))
+        self.layout, self.shown = layout, shown_area(layout, screen)
         self.steps, self.fixations, self.fixations_on_text = LineSteps(layout.column_width), 0, 0
         # The first is for what is off the text.
         self._dwell_ms = np.zeros(len(layout.paragraphs) + 1)

@@ -6,14 +6,13 @@ from pathlib import Path
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartParser
 from starlette.types import ASGIApp
 
 from foveate import __version__
-from foveate.documents.web_page import SCRIPT
+from foveate.documents.web_page import FINDING
 from foveate.errors import FoveateError, InputError, first_fault, printable
 from foveate.server import limits
 from foveate.server.access import Access
@@ -21,6 +20,7 @@ from foveate.server.guard import PUBLIC, TOO_LARGE, Guard, refusal
 from foveate.server.limits import BusyError
 
 STATIC = Path(__file__).parent / "static"
+SCRIPT = [FINDING, *(STATIC.with_name("script") / name for name in ("screen.js", "sockets.js"))]
 PAGES = {"/": "search", **{f"/{name}": name for name in ("reader", "replay", "study", "layout", "docs")}}
 # Windows may tell Python that a script is plain text, and browsers then refuse it.
 TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -47,19 +47,23 @@ def make_app(access: Access, routers: Sequence[APIRouter]) -> ASGIApp:
     )
     for router in routers:
         app.include_router(router)
-    files = {path: STATIC / f"{name}.html" for path, name in PAGES.items()} | {PUBLIC: SCRIPT}
-    files |= {f"/static/{file.name}": file for file in STATIC.iterdir() if file.suffix in TYPES}
-    for path, file in files.items():
-        app.add_route(path, _sender(file), include_in_schema=False)
+    files = {path: [STATIC / f"{name}.html"] for path, name in PAGES.items()} | {PUBLIC: SCRIPT}
+    files |= {f"/static/{file.name}": [file] for file in STATIC.iterdir() if file.suffix in TYPES}
+    for path, parts in files.items():
+        app.add_route(path, _sender(parts), include_in_schema=False)
     for kind in FoveateError, BusyError, RequestValidationError, HTTPException:
         app.add_exception_handler(kind, _refuse)
-    shared = CORSMiddleware(app, access.origins, ["*"], ["Authorization"], allow_private_network=True)
-    return Guard(shared, access)
+    # Outermost, so that an allowed site can read a refusal too.
+    return CORSMiddleware(
+        Guard(app, access), access.origins, ["*"], ["Authorization"], allow_private_network=True
+    )
 
 
-def _sender(file: Path) -> Callable[[Request], Awaitable[Response]]:
+def _sender(parts: Sequence[Path]) -> Callable[[Request], Awaitable[Response]]:
+    content = b"\n".join(part.read_bytes() for part in parts)
+
     async def send(_: Request) -> Response:
-        return FileResponse(file, media_type=TYPES[file.suffix])
+        return Response(content, media_type=TYPES[parts[0].suffix])
 
     return send
 

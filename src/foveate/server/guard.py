@@ -59,9 +59,8 @@ class Guard:
         if reason := self._access.foreign(headers, is_page=is_page):
             return refusal(403, reason)
         in_address = connection.query_params.get("token", "")
-        offered = headers.get("authorization", "").removeprefix("Bearer "), connection.cookies.get(COOKIE, "")
-        needs_none = scope.get("method") == "OPTIONS" or scope["path"] == PUBLIC
-        if not needs_none and not self._access.opens_with(in_address, *offered):
+        offered = headers.get("authorization", "").rpartition(" ")[2], connection.cookies.get(COOKIE, "")
+        if scope["path"] != PUBLIC and not self._access.opens_with(in_address, *offered):
             return refusal(
                 401, "token: is missing or wrong; add ?token=... or the header Authorization: Bearer"
             )

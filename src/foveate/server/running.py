@@ -30,6 +30,21 @@ STOP_SECONDS = 2
 log = logging.getLogger(__name__)
 
 
+class _Server(uvicorn.Server):
+    """It ends slow jobs and connections itself, since cancelling their tasks prints tracebacks."""
+
+    def __init__(self, config: uvicorn.Config, workers: list[Worker]) -> None:
+        super().__init__(config)
+        self._workers = workers
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for worker in self._workers:
+            worker.close()
+        for connection in self.server_state.connections:
+            asyncio.get_running_loop().call_later(STOP_SECONDS, connection.transport.abort)
+        await super().shutdown(sockets)
+
+
 def run(
     access: Access,
     port: int,
@@ -69,7 +84,6 @@ def run(
             server_header=False,
             ws_max_size=limits.MESSAGE_MEGABYTES * 10**6,
             ws_per_message_deflate=False,
-            timeout_graceful_shutdown=STOP_SECONDS,
         )
         config.load()
         # A full collection would walk all that the imports made, and pause every reader.
@@ -80,7 +94,7 @@ def run(
             thread = relay.follow(tracker, chunks, stopped) if tracker and chunks else None
             try:
                 _announce(access, listener, "study" if study else "")
-                await uvicorn.Server(config).serve([listener])
+                await _Server(config, [searching, replaying]).serve([listener])
             finally:
                 stopped.set()
                 if thread:

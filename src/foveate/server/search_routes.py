@@ -43,14 +43,14 @@ class Region(BaseModel):
 class Prediction(BaseModel):
     """In pixels of the picture as it is displayed."""
 
-    image: str
+    image: str = Field(description="The file's name.")
     target: str
     width: int
     height: int
-    p_present: float | None
-    typical: list[Fixation]
-    samples: list[list[Fixation]]
-    regions: list[Region]
+    p_present: float | None = Field(description="The probability that the target is there.")
+    typical: list[Fixation] = Field(description="The scanpath that is most like all the others.")
+    samples: list[list[Fixation]] = Field(description="Varied ones, like different people's.")
+    regions: list[Region] = Field(description="How likely, and how soon, each is looked at.")
 
 
 class Scene(BaseModel):

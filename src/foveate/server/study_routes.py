@@ -16,6 +16,7 @@ from foveate.study.results import Results, Source
 class Enrolment(BaseModel):
     reader: str
     source: Source
+    id: str | None = None
 
 
 class Check(BaseModel):
@@ -24,6 +25,7 @@ class Check(BaseModel):
 
 
 class FinishedTrial(BaseModel):
+    reader_id: str
     layout: dict[str, Any]
     samples: Columns
     ratings: dict[str, bool]
@@ -44,7 +46,7 @@ def study_routes(results: Results | None) -> APIRouter:
 
     @router.post("/readers")
     def enrol(enrolment: Enrolment) -> dict[str, Any]:
-        return running().enrol(enrolment.reader, enrolment.source)
+        return running().enrol(enrolment.reader, enrolment.source, enrolment.id)
 
     @router.post("/readers/{reader}/checks")
     def check(reader: str, check: Check) -> dict[str, Any]:
@@ -53,6 +55,7 @@ def study_routes(results: Results | None) -> APIRouter:
     @router.put("/readers/{reader}/trials/{number}")
     def save(reader: str, number: int, trial: FinishedTrial) -> dict[str, Any]:
         layout, samples = load_layout(trial.layout), trial.samples.arrays()
-        return {"problem": running().save(reader, number, layout, samples, trial.ratings, trial.attempt)}
+        saved = reader, trial.reader_id, number, layout, samples, trial.ratings, trial.attempt
+        return {"problem": running().save(*saved)}
 
     return router

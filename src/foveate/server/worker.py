@@ -25,6 +25,7 @@ class Worker:
     def __init__(self) -> None:
         self._queue, self._waiting = ThreadPoolExecutor(1), 0
         self._process: Any = None
+        self._closed = False
 
     async def run(self, job: Callable[..., Result], *arguments: Any) -> Result:
         if self._waiting >= limits.WAITING_JOBS:
@@ -36,6 +37,8 @@ class Worker:
             self._waiting -= 1
 
     def call(self, job: Callable[..., Result], *arguments: Any) -> Result:
+        if self._closed:
+            raise SetupError("server: is stopping; start it again")
         if self._process is None or not self._process.is_alive():
             context = multiprocessing.get_context("spawn")
             self._pipe, far_end = context.Pipe()
@@ -47,14 +50,14 @@ class Worker:
             answer: Result | FoveateError = self._pipe.recv()
         except (EOFError, OSError):
             self._process.join()
-            raise SetupError("server: its worker ended, perhaps for lack of memory; try again") from None
+            raise SetupError("server: its worker was stopped, or ran out of memory; try again") from None
         if isinstance(answer, FoveateError):
             raise answer
         return answer
 
     def close(self) -> None:
         """At once, even in the middle of a download."""
-        self._queue.shutdown(wait=False, cancel_futures=True)
+        self._closed = True
         if self._process is not None:
             self._process.kill()
 

@@ -1,5 +1,6 @@
 """A study's folder of data. Every file is written whole, and a trial counts once its trial.json is there."""
 
+import hashlib
 import json
 import re
 import secrets
@@ -43,9 +44,12 @@ class _Folder(_Stored):
 
 
 class Reader(_Stored):
-    """`steps` are fixed at enrolment, so that editing the study file changes nobody's run."""
+    """`steps` are fixed at enrolment, so that editing the study file changes nobody's run. `id` tells a
+    reader from a later one with the same code.
+    """
 
     reader: Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
+    id: str
     source: Source
     number: int
     steps: list[Step]
@@ -54,6 +58,7 @@ class Reader(_Stored):
 class _Trial(_Stored):
     source: Source
     practice: bool
+    digest: str
     row: dict[str, Any]
 
 
@@ -83,25 +88,28 @@ class Results:
     def close(self) -> None:
         self._lock.release()
 
-    def enrol(self, name: str, source: Source) -> dict[str, Any]:
+    def enrol(self, name: str, source: Source, reader_id: str | None = None) -> dict[str, Any]:
         """A new reader takes the first free place in the counterbalancing; a known one goes on."""
         with self._one_at_a_time:
             name = name.strip().lower()
-            if not (self._home(name) / "reader.json").exists():
+            known = (self._home(name) / "reader.json").exists()
+            if not known and reader_id is None:
+                self._forget(name)
                 if len(self._numbers) >= MAX_READERS:
                     raise InputError(f"study: has the limit of {MAX_READERS:,} readers; use another folder")
                 taken = set(self._numbers.values())
                 number = next(number for number in count() if (source, number) not in taken)
-                new = Reader(reader=name, source=source, number=number, steps=self.study.steps_for(number))
+                steps = self.study.steps_for(number)
+                new = Reader(reader=name, id=secrets.token_hex(8), source=source, number=number, steps=steps)
                 write_json(self._home(name) / "reader.json", new.model_dump())
                 self._numbers[name] = source, number
-            reader = self._reader(name)
+            reader = self._reader(name, reader_id)
             if reader.source != source:
                 raise InputError(
                     f"reader {name}: began with the {reader.source}; choose that, or another code"
                 )
             finished = [n for n in range(1, len(reader.steps) + 1) if self._place(name, n) in self._trials]
-            return reader.model_dump() | {"finished": finished}
+            return reader.model_dump() | {"finished": finished, "known": known}
 
     def check(self, name: str, dots: Sequence[Dot], pixels: Size) -> dict[str, Any]:
         with self._one_at_a_time:
@@ -117,21 +125,21 @@ class Results:
     def save(
         self,
         name: str,
+        reader_id: str,
         number: int,
         layout: Layout,
         samples: Samples,
         ratings: Mapping[str, bool],
         attempt: int,
     ) -> str | None:
-        """Keep a finished trial, good or bad, and return why it would get no verdict, if so. A trial that is
-        sent again, as after a lost answer, stays as it was first saved.
-        """
+        """Keep a finished trial, good or bad, and return why it cannot be used, if so."""
         with self._one_at_a_time:
-            reader, place = self._reader(name), self._place(name, number)
+            reader, place = self._reader(name, reader_id), self._place(name, number)
             if not 1 <= number <= len(reader.steps):
                 raise InputError(f"trial {number}: is out of range; give 1 to {len(reader.steps)}")
             if ratings.keys() != {paragraph.id for paragraph in layout.paragraphs}:
                 raise InputError("ratings: do not fit the layout; give one for each paragraph's id")
+            digest = _digest(samples, ratings)
             if place not in self._trials:
                 step, files = reader.steps[number - 1], _write_trial(place, layout, samples, ratings)
                 checks = self._checks(name)
@@ -144,9 +152,12 @@ class Results:
                     **{key: check.get(key) for key in OFFSET},
                     "problem": _problem(files["recording"], layout),
                 }
-                trial = _Trial(source=reader.source, practice=step.practice, row=row)
+                trial = _Trial(source=reader.source, practice=step.practice, digest=digest, row=row)
                 write_json(place / "trial.json", trial.model_dump())
                 self._trials[place] = trial
+            elif digest != self._trials[place].digest:
+                _write_trial(apart := place / f"again-{digest}", layout, samples, ratings)
+                return f"it was done before, perhaps in another tab, so it is kept apart in {apart.name}"
             self._write_tables()
             problem: str | None = self._trials[place].row["problem"]
             return problem
@@ -159,10 +170,18 @@ class Results:
     def _place(self, name: str, number: int) -> Path:
         return self._home(name) / f"{number:03}"
 
-    def _reader(self, name: str) -> Reader:
-        if name not in self._numbers:
-            raise InputError(f"reader {excerpt(name)}: is not enrolled; start at the study's first page")
-        return _load(Reader, self._home(name) / "reader.json")
+    def _reader(self, name: str, reader_id: str | None = None) -> Reader:
+        path = self._home(name) / "reader.json"
+        if path.exists() and reader_id in (None, (reader := _load(Reader, path)).id):
+            return reader
+        raise InputError(
+            f"reader {name}: is not enrolled, or their folder was moved; restore it, or enrol them anew"
+        )
+
+    def _forget(self, name: str) -> None:
+        """A reader whose folder was moved away."""
+        self._numbers.pop(name, None)
+        self._trials = {place: t for place, t in self._trials.items() if place.parent != self._home(name)}
 
     def _checks(self, name: str) -> list[Path]:
         return sorted(self._home(name).glob("check-*.json"))
@@ -188,6 +207,12 @@ def _write_trial(
     write_json(files["layout"], layout.to_dict())
     write_json(files["ratings"], dict(ratings))
     return files
+
+
+def _digest(samples: Samples, ratings: Mapping[str, bool]) -> str:
+    """It tells a trial that is sent again, as after a lost answer, from a second reading."""
+    columns = b"".join(column.tobytes() for column in samples if column is not None)
+    return hashlib.sha256(json.dumps(dict(ratings), sort_keys=True).encode() + columns).hexdigest()[:12]
 
 
 def _problem(recording: Path, layout: Layout) -> str | None:

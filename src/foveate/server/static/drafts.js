@@ -18,7 +18,7 @@ async function transact(work) {
   return request.result;
 }
 
-/** A key is [study, reader, trial]. */
+/** A key is [study, reader's code, reader's id, trial]. */
 export const drafts = {
   get: (key) => transact((store) => store.get(key)),
   put: (key, draft) => transact((store) => store.put(draft, key)),

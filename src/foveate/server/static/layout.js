@@ -2,7 +2,8 @@ import { Boxes } from "./boxes.js";
 import { $, call, download, guarded, make, onFile, row, stem } from "./common.js";
 
 const fields = $("form").elements;
-let name;
+// A layout from a file may be wider than its window.
+let name, windowWidth;
 
 // Boxes from a file keep their ids, which ratings may refer to. New ones take the first free numbers.
 function ids() {
@@ -40,7 +41,7 @@ onFile($("picture"), async (file) => {
     throw new Error(`${file.name}: is no picture that a browser shows; save it as PNG`);
   });
   if (boxes.list.length && !confirm("Drop the boxes that you have drawn?")) return;
-  name = stem(file.name);
+  [name, windowWidth] = [stem(file.name), picture.width];
   URL.revokeObjectURL($("backdrop").src);
   $("backdrop").src = URL.createObjectURL(file);
   boxes.reset(picture.width, picture.height);
@@ -62,8 +63,9 @@ $("existing").onchange = guarded(async () => {
     throw new Error(`${file.name}: is ${layout.width} by ${layout.height} pixels, and the picture ${boxes.width} by ${boxes.height}; choose its own picture`);
   }
   boxes.reset(boxes.width, boxes.height, layout.paragraphs);
-  const { x = 0, y = 0, height = layout.height } = layout.viewport ?? {};
-  fields.shows.value = x || y || height !== layout.height ? "page" : "screen";
+  const { x = 0, y = 0, width = layout.width, height = layout.height } = layout.viewport ?? {};
+  windowWidth = width;
+  fields.shows.value = x || y || width !== layout.width || height !== layout.height ? "page" : "screen";
   showWindow(layout.viewport);
   list();
 });
@@ -72,7 +74,7 @@ $("here").onclick = () => showWindow(Foveate.view());
 $("add").onclick = () => boxes.add();
 $("form").onsubmit = guarded(async () => {
   const { width, height } = boxes, names = ids();
-  const viewport = fields.shows.value === "page" ? { x: +fields.x.value, y: +fields.y.value, width, height: +fields.height.value } : { x: 0, y: 0, width, height };
+  const viewport = fields.shows.value === "page" ? { x: +fields.x.value, y: +fields.y.value, width: windowWidth, height: +fields.height.value } : { x: 0, y: 0, width, height };
   const paragraphs = boxes.list.map((box, index) => ({ ...box, id: names[index] }));
   download(`${name}.json`, JSON.stringify(await call("/api/layout", { width, height, viewport, paragraphs }), null, 1));
 });

@@ -1,12 +1,13 @@
 import { $, call, download, fault, guarded, make, onFile, percent } from "./common.js";
-import { paragraphElements } from "./text.js";
+import { asPasted, paragraphElements } from "./text.js";
 
-const MAX_MEGABYTES = 1, SILENCE_MS = 2000;
-let paragraphs, watcher, source, over, gazeAt, problem;
+const MAX_MEGABYTES = 1, MAX_PARAGRAPHS = 2000, SILENCE_MS = 2000;
+let paragraphs, watcher, source, over, finishing, gazeAt, problem;
 
 function begin() {
-  const elements = paragraphElements($("words").value);
+  const elements = paragraphElements(asPasted($("words").value));
   if (!elements.length) throw new Error("The text is empty; paste or open one");
+  if (elements.length > MAX_PARAGRAPHS) throw new Error(`The text has over ${MAX_PARAGRAPHS} paragraphs; read a part of it`);
   paragraphs = elements.map((element) => {
     const paragraph = { element, row: {}, opened: false };
     const onclick = () => {
@@ -19,7 +20,7 @@ function begin() {
     return paragraph;
   });
   $("text").replaceChildren(...paragraphs.flatMap(({ element, stub }) => [stub, element]));
-  [source, over, gazeAt, problem] = [$("form").elements.source.value, false, performance.now(), null];
+  [source, over, finishing, gazeAt, problem] = [$("form").elements.source.value, false, false, performance.now(), null];
   showReading(true);
   $("demonstration").hidden = source !== "mouse";
   $("text").focus();
@@ -44,7 +45,9 @@ function onGaze({ x, y }, screenWidth) {
 
 function onUpdate(update) {
   problem = update.problem;
-  update.paragraphs?.forEach((row, index) => (paragraphs[index].row = row));
+  update.paragraphs?.forEach((row) => (paragraphs[row.paragraph - 1].row = row));
+  // Marks from a reading that is refused are no evidence.
+  if (update.error && finishing) paragraphs.forEach((paragraph) => (paragraph.row = {}));
   if (update.type !== "update") {
     over = update.type;
     $("finish").hidden = $("gaze").hidden = true;
@@ -101,7 +104,10 @@ onFile($("file"), async (file) => {
   }
 });
 $("form").onsubmit = guarded(begin);
-$("finish").onclick = () => watcher.finish();
+$("finish").onclick = () => {
+  finishing = true;
+  watcher.finish();
+};
 $("back").onclick = guarded(() => {
   showReading(false);
   $("words").focus();
@@ -110,6 +116,7 @@ $("mode").onchange = () => adapt({ atOnce: true });
 $("with-numbers").onchange = () => $("text").classList.toggle("numbers", $("with-numbers").checked);
 $("export").onclick = () => {
   const note = source === "mouse" ? ["Demonstration: these passages were marked with a mouse, not by gaze."] : [];
+  if (over !== "result") note.push("The reading was not finished, so these marks are provisional.");
   const passages = kept().map(({ element, row }) => `[Paragraph ${row.paragraph}, ${percent(row.probability)}]\n${element.textContent}`);
   download("passages.txt", `${[...note, ...passages].join("\n\n")}\n`);
 };

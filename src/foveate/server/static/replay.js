@@ -4,6 +4,10 @@ const TRAIL_MS = 2000, FRAME_MS = 16, LONGEST_FRAME_MS = 200;
 let stop, paused;
 
 async function play() {
+  stop?.();
+  $("page").replaceChildren();
+  $("clock").textContent = "";
+  $("result").hidden = $("pause").disabled = true;
   const { layout, screen, samples } = await call("/api/recording", new FormData($("form")));
   stop?.();
   const view = draw(layout, screen), { time_ms } = samples;

@@ -2,7 +2,7 @@ import { Boxes } from "./boxes.js";
 import { $, call, clip, download, guarded, make, onFile, percent, row, stem } from "./common.js";
 
 const SLOWER = 2, USUAL_MS = 200;
-let file, start, shown, busy = false, stale = false;
+let file, start, shown, busy = false, stale = false, answered = false;
 
 const regions = new Boxes($("stage"), {
   label: (box, index) => `${index + 1}${box.report ? ` · ${percent(box.report.p_fixated)}` : ""}`,
@@ -32,17 +32,18 @@ function question() {
 // One request at a time: whatever changes meanwhile is asked for next, and the old answer is dropped.
 const predict = guarded(async () => {
   if (!file) throw new Error("Choose a picture first");
-  if (!$("form").reportValidity()) return;
+  if (!$("form").reportValidity()) return forget();
   stale = true;
   if (busy) return;
   $("stage").ariaBusy = busy = true;
   $("status").textContent = "Predicting…";
-  const slow = setTimeout(() => ($("status").textContent = "The first search downloads 613 MB…"), 4000);
+  const slow = setTimeout(() => answered || ($("status").textContent = "The first search may download 613 MB…"), 4000);
   try {
     while (stale) {
       stale = false;
-      const form = question(), scene = await call("/api/scene", form).catch((error) => stale || Promise.reject(error));
-      if (!stale) show(scene, form);
+      const form = question(), outdated = () => stale || form.get("image") !== file;
+      const scene = await call("/api/scene", form).catch((error) => outdated() || (forget(), Promise.reject(error)));
+      if (!outdated()) show(scene, form);
     }
   } finally {
     clearTimeout(slow);
@@ -50,6 +51,15 @@ const predict = guarded(async () => {
     $("status").textContent = "";
   }
 });
+
+/** An answer must not outlive its question. */
+function forget() {
+  shown = undefined;
+  $("path").replaceChildren();
+  $("result").hidden = $("heat").hidden = true;
+  regions.list.forEach((box) => delete box.report);
+  regions.draw();
+}
 
 function frame(width, height) {
   $("stage").style.maxWidth = `max(${(74 * width) / height}vh, 3rem)`;
@@ -59,7 +69,7 @@ function frame(width, height) {
 
 function show({ prediction, picture, heat }, form) {
   const { width, height, typical, p_present } = prediction, before = shown?.prediction.typical;
-  shown = { prediction, form };
+  [shown, answered] = [{ prediction, form }, true];
   frame(width, height);
   Object.assign(regions, { width, height });
   [$("backdrop").src, $("heat").src] = [picture, heat];
@@ -68,7 +78,7 @@ function show({ prediction, picture, heat }, form) {
   $("title").textContent = `Search for “${prediction.target}”`;
   const total = typical.reduce((sum, fixation) => sum + fixation.duration_ms, 0);
   const presence = p_present === null ? "" : `It is in the picture with probability ${percent(p_present)}. `;
-  $("summary").textContent = `${presence}The typical search has ${typical.length} fixations${total ? `, and takes ${(total / 1000).toFixed(1)} s` : ""}.`;
+  $("summary").textContent = `${presence}The typical search has ${typical.length} fixations${total ? `, and takes ${(total / 1000).toFixed(1)}\u00a0s` : ""}.`;
   regions.list.forEach((box, index) => (box.report = prediction.regions[index]));
   regions.draw();
   $("regions").replaceChildren(...prediction.regions.map(({ p_fixated, time_ms }, index) => {
@@ -99,10 +109,10 @@ function play() {
 }
 
 onFile($("picture"), async (chosen) => {
-  [file, start, shown] = [chosen, undefined, undefined];
+  [file, start] = [chosen, undefined];
   regions.reset();
-  $("path").replaceChildren();
-  $("result").hidden = $("heat").hidden = $("shown").hidden = $("stage").inert = true;
+  forget();
+  $("shown").hidden = $("stage").inert = true;
   $("drop").hidden = false;
   if ($("backdrop").src.startsWith("blob:")) URL.revokeObjectURL($("backdrop").src);
   $("backdrop").src = URL.createObjectURL(file);
