@@ -1,58 +1,35 @@
-"""Cross-validate the grounded model by image, beside people, a baseline and the float32 detector.
+"""Cross-validate the default model on held-out targets and images, beside people and a baseline.
 
-python benchmarks/accuracy.py DATA      DATA holds present.json, absent.json and images/
+python benchmarks/accuracy.py COCO_SEARCH18 OSIE      each holds its JSON files and images/
 """
 
 import argparse
 import io
 from collections import defaultdict
+from dataclasses import replace
+from itertools import compress, pairwise
 from pathlib import Path
 
 import numpy as np
-import xxhash
+from findability import report_findability
+from held_out import MIN_PEOPLE, PROTOCOLS, Data, RememberingDetector, Trainer, estimate, print_table, ratio
 from PIL import Image, ImageOps
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from foveate import Scanpath
-from foveate.metrics import TrialScorer, bootstrap_interval
-from foveate.metrics.trial import MAX_FIXATIONS
+from foveate.metrics import TrialScorer
 from foveate.search.baselines import TopBox
-from foveate.search.datasets import trials_with_images
-from foveate.search.fitting import fit
-from foveate.search.grounded.detector import Detector
-from foveate.search.grounded.examples import make_examples
-from foveate.search.grounded.learner import GroundedLearner
 from foveate.search.grounded.photograph import place_photograph
+from foveate.search.grounded.policy import Focus
 from foveate.search.grounded.predictor import GroundedPredictor
-from foveate.search.options import TrainingOptions
 from foveate.search.pictures import load_picture
 
-FOLDS = 5
-MIN_PEOPLE = 5
 SAMPLES = 20
-PROTOCOLS = {
-    "present, cut at the target": (True, True),
-    "present, full": (True, False),
-    "absent": (False, False),
-}
+PLAIN = "samples, without focus"
 PEOPLE, TYPICAL, FLOAT32 = "people", "typical", "typical, float32 detector"
 SAMPLED, SAMPLED_FLOAT32, TOP_BOX = "samples", "samples, float32 detector", "top box twice"
 RESAVED, BORDER = "typical, more borders and saved again", (213, 77)
 ELSEWHERE_PIXELS = 125  # four degrees
-
-
-class RememberingDetector(Detector):
-    """The detector is frozen, so every fold can share its work."""
-
-    def __init__(self, torch_device=None):
-        super().__init__(torch_device)
-        self._seen = {}
-
-    def detect(self, photograph):
-        key = xxhash.xxh3_128_digest(photograph.tobytes())
-        if key not in self._seen:
-            self._seen[key] = super().detect(photograph)
-        return self._seen[key]
 
 
 def top_logit(detector, picture, target):
@@ -60,69 +37,54 @@ def top_logit(detector, picture, target):
     return detections.logits(detector.embed(target)).mean(axis=1).max()
 
 
-def resaved_typical(predictor, picture, target, condition):
-    """The typical scanpath for a JPEG copy inside further black borders, in the original's frame."""
+def resaved(predictor, picture, target, condition, regions):
+    """For a JPEG copy inside further black borders: the typical path in the original's frame, and regions."""
     copy = io.BytesIO()
     ImageOps.expand(picture.pixels, BORDER).save(copy, "JPEG", quality=85)
-    typical = predictor.predict(Image.open(copy), target, condition=condition, samples=0).typical
-    return Scanpath.from_array(np.column_stack([typical.points - BORDER, typical.durations_ms]))
+    moved = [np.add(box, (*BORDER, 0, 0)) for box in regions]
+    again = predictor.predict(Image.open(copy), target, condition=condition, samples=0, regions=moved)
+    rows = np.column_stack([again.typical.points - BORDER, again.typical.durations_ms])
+    return Scanpath.from_array(rows), again.regions
 
 
-def cross_validate(trials, repeats, with_float32):
-    """Per trial: each row's held-out scanpaths from all repeats, and presence scores."""
+def cross_validate(data, repeats, with_float32):
+    """Per trial, from all repeats: each row's held-out scanpaths, and the figures of presence and regions."""
     int8 = RememberingDetector()
     float32 = RememberingDetector("cpu") if with_float32 else None
-    examples = make_examples(trials, int8)
-    images = sorted({trial.image for trial, *_ in trials})
-    paths, presence = [defaultdict(list) for _ in trials], [defaultdict(list) for _ in trials]
+    trainer = Trainer(data, int8)
+    paths, figures = ({located.trial.key: defaultdict(list) for located in data.searches} for _ in range(2))
     for repeat in range(repeats):
-        for held_out in map(
-            set, np.array_split(np.random.default_rng(100 + repeat).permutation(images), FOLDS)
-        ):
-            options = TrainingOptions.checked(seed=repeat)
-            learner = GroundedLearner([e for e in examples if e.trial.image not in held_out], [], options)
-            model = learner.model(fit(learner, options).weights, {})
-            predictor = GroundedPredictor(model, int8)
+        for test, rest in data.folds(repeat):
+            model = trainer.train(rest, repeat)
+            plain = replace(model, weights=model.weights | {"focus": np.array(Focus())})
+            predictor, unfocused = GroundedPredictor(model, int8), GroundedPredictor(plain, int8)
             reference = float32 and GroundedPredictor(model, float32)
-            for (trial, image, *_), rows, scores in zip(trials, paths, presence, strict=True):
-                if trial.image not in held_out:
-                    continue
-                picture = load_picture(image)
-                known = {
-                    "condition": "present" if trial.present else "absent",
-                    "samples": SAMPLES,
-                    "seed": repeat,
-                }
-                told = predictor.predict(picture, trial.target, **known)
-                baseline = TopBox(int8).predict(picture, trial.target, samples=0).typical
+            for trial, image, *_ in test:
+                picture, rows, scores = load_picture(image), paths[trial.key], figures[trial.key]
+                known = {"condition": trial.condition, "samples": SAMPLES, "seed": repeat}
+                box = trial.target_box
+                regions = [box, box._replace(x=picture.width - box.x - box.width)] if box else []
+                told = predictor.predict(picture, trial.target, regions=regions, **known)
+                typical_again, regions_again = resaved(
+                    predictor, picture, trial.target, trial.condition, regions[:1]
+                )
                 rows[PEOPLE] = trial.scanpaths
                 rows[TYPICAL].append(told.typical)
                 rows["typical, condition auto"].append(
                     predictor.predict(picture, trial.target, samples=0).typical
                 )
-                rows[RESAVED].append(resaved_typical(predictor, picture, trial.target, known["condition"]))
+                rows[RESAVED].append(typical_again)
                 rows[SAMPLED] += told.samples
-                rows[TOP_BOX] = [baseline]
+                rows[PLAIN] += unfocused.predict(picture, trial.target, **known).samples
+                rows[TOP_BOX] = [TopBox(int8).predict(picture, trial.target, samples=0).typical]
                 scores["p_present"].append(told.p_present)
                 scores["top logit"].append(top_logit(int8, picture, trial.target))
+                scores["regions"].append(told.regions + regions_again)
                 if reference:
                     exact = reference.predict(picture, trial.target, **known)
                     rows[FLOAT32].append(exact.typical)
                     rows[SAMPLED_FLOAT32] += exact.samples
-    return paths, presence
-
-
-def estimate(values, trials, statistic=np.mean, digits=3):
-    if np.isnan(values).all():
-        return ""
-    low, high = bootstrap_interval(values, [trial.image for trial in trials], statistic)
-    return f"{statistic(np.array(values)):.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
-
-
-def print_table(title, columns, rows):
-    print(f"\n| {title} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
-    for name, cells in rows.items():
-        print(f"| {name} | {' | '.join(cells)} |")
+    return list(paths.values()), list(figures.values())
 
 
 def report_string_scores(trials, paths):
@@ -139,7 +101,9 @@ def report_string_scores(trials, paths):
         cells = {
             name: [estimate(ss, kept), estimate(fed, kept, digits=2)] for name, (ss, fed) in table.items()
         }
-        for a, b in (TYPICAL, PEOPLE), (TYPICAL, TOP_BOX), (TYPICAL, FLOAT32), (SAMPLED, SAMPLED_FLOAT32):
+        pairs = np.stack([table[TYPICAL], table[PEOPLE]], axis=2)
+        cells["typical over people"] = [estimate(each, kept, ratio) for each in pairs]
+        for a, b in (SAMPLED, PEOPLE), (TYPICAL, TOP_BOX), (TYPICAL, FLOAT32), (SAMPLED, SAMPLED_FLOAT32):
             if b in table:
                 ss, fed = table[a] - table[b]
                 cells[f"{a} minus {b}"] = [estimate(ss, kept), estimate(fed, kept, digits=2)]
@@ -147,29 +111,38 @@ def report_string_scores(trials, paths):
 
 
 def report_behaviour(trials, paths):
+    """Means over people, so that a trial counts as often as it was seen."""
+
     def hit(steps):
         return lambda path, trial: path.head(steps + 1).first_inside(trial.target_box) is not None
 
+    def amplitude(path, _):
+        return np.hypot(*np.diff(path.points, axis=0).T).sum() / max(len(path) - 1, 1)
+
     both = {
-        "fixations": (lambda path, _: len(path), 1),
-        "ms per fixation": (lambda path, _: path.durations_ms.mean(), 0),
+        "fixations": lambda path, _: len(path),
+        "ms per fixation": lambda path, _: path.durations_ms.mean(),
+        "pixels per saccade": amplitude,
     }
-    reaching = {"reaches the target": (hit(MAX_FIXATIONS - 1), 2), "with the first saccade": (hit(1), 2)}
-    for present, measures in (True, reaching | both), (False, both):
-        kept = [(trial, rows) for trial, rows in zip(trials, paths, strict=True) if trial.present == present]
-        cells = {
-            name: [
-                estimate(
-                    [np.mean([measure(path, trial) for path in rows[name]]) for trial, rows in kept],
-                    [trial for trial, _ in kept],
-                    digits=digits,
-                )
-                for measure, digits in measures.values()
-            ]
-            for name in kept[0][1]
-            if "float32" not in name
-        }
-        print_table(f"{'present' if present else 'absent'}, {len(kept)} trials", list(measures), cells)
+    reaching = {f"on the target within {steps}": hit(steps) for steps in range(1, 7)}
+    for present, measures in (True, both | reaching), (False, both):
+        kept, listed = zip(
+            *((t, rows) for t, rows in zip(trials, paths, strict=True) if t.present == present), strict=True
+        )
+        people, cells = np.array([len(trial.scanpaths) for trial in kept]), {}
+        for name, measure in measures.items():
+            human, *others = (
+                people
+                * [
+                    np.mean([measure(path, t) for path in rows[row]])
+                    for t, rows in zip(kept, listed, strict=True)
+                ]
+                for row in (PEOPLE, SAMPLED, PLAIN, TYPICAL)
+            )
+            ratios = [estimate(np.column_stack([other, human]), kept, ratio, 2) for other in others]
+            cells[name] = [f"{human.sum() / people.sum():.2f}", *ratios]
+        columns = [PEOPLE, *(f"{row} over people" for row in (SAMPLED, PLAIN, TYPICAL))]
+        print_table(f"{'present' if present else 'absent'}, {len(kept)} trials", columns, cells)
 
 
 def report_stability(trials, paths):
@@ -193,7 +166,7 @@ def report_presence(trials, presence):
         return np.mean([brier_score_loss(rows[:, 0], p, sample_weight=weights) for p in rows[:, 1:].T])
 
     cells = {}
-    for name in presence[0]:
+    for name in "p_present", "top logit":
         rows = [[trial.present, *scores[name]] for trial, scores in zip(trials, presence, strict=True)]
         cells[name] = [
             estimate(rows, trials, auc),
@@ -201,20 +174,44 @@ def report_presence(trials, presence):
         ]
     print_table(f"present or absent, {len(trials)} trials", ["ROC AUC", "Brier score"], cells)
 
+    present = np.array([trial.present for trial in trials])
+    said = np.array([np.mean(scores["p_present"]) for scores in presence])
+    weights, cells = np.where(present, 1 / present.mean(), 1 / (1 - present.mean())), {}
+    for low, high in pairwise([0, 0.2, 0.5, 0.8, 1]):
+        chosen = (low <= said) & (said <= high)
+        columns = (np.column_stack([each * weights, weights])[chosen] for each in (said, present))
+        cells[f"{low} to {high}"] = [
+            estimate(rows, list(compress(trials, chosen)), ratio, 2) for rows in columns
+        ]
+    print_table("p_present, at even odds", ["said", "there"], cells)
+
+
+def report_regions(trials, figures):
+    boxed, listed = zip(
+        *((t, f["regions"]) for t, f in zip(trials, figures, strict=True) if t.target_box), strict=True
+    )
+    for index, title in enumerate(["the target's box", "that box mirrored"]):
+        report_findability(title, boxed, [[reports[index] for reports in repeats] for repeats in listed])
+    changes = [abs(own.p_within[1] - again.p_within[1]) for repeats in listed for own, _, again in repeats]
+    print(
+        "\nSaved again, the chance within two fixations moves by (median, 95th percentile):",
+        np.quantile(changes, [0.5, 0.95]).round(2),
+    )
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("folders", type=Path, nargs=2)
     parser.add_argument("--repeats", type=int, default=5, help="different splits into folds")
     parser.add_argument("--no-float32", action="store_true", help="skip the comparison with PyTorch")
     options = parser.parse_args()
-    files = [options.data / "present.json", options.data / "absent.json"]
-    located = trials_with_images(files, options.data / "images")
-    paths, presence = cross_validate(located, options.repeats, not options.no_float32)
-    trials = [trial for trial, *_ in located]
+    data = Data.read(*options.folders)
+    paths, figures = cross_validate(data, options.repeats, not options.no_float32)
+    trials = [trial for trial, *_ in data.searches]
     report_string_scores(trials, paths)
     report_behaviour(trials, paths)
-    report_presence(trials, presence)
+    report_presence(trials, figures)
+    report_regions(trials, figures)
     report_stability(trials, paths)
 
 

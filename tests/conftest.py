@@ -19,6 +19,7 @@ OBJECTS = {
     "space shuttle": foveate.Box(352, 0, 115, 290),
     "flag": foveate.Box(0, 0, 98, 420),
 }
+FACE = foveate.Box(160, 50, 130, 150)
 
 ROUTES = {
     "helmet": ([[320, 200, 150], [520, 300, 400]], [480, 260, 80, 80]),

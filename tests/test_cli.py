@@ -62,7 +62,7 @@ def test_table_for_people(predictor):
         (["two\nlines.jpg", "cup"], ["two\\nlines.jpg"]),
         ([".", "cup"], ["not a file"]),
         ([__file__, "cup"], ["test_cli.py", "not an image"]),
-        (["a.jpg"], ["no target"]),
+        (["a.jpg", "--condition", "absent"], ["no target"]),
         ([], ["no picture"]),
         (["a.jpg", " "], ["blank"]),
         (["a.jpg", "coffee", "mug"], ["mug", "quotes"]),

@@ -99,7 +99,7 @@ def others(count, change=lambda record: record):
         ([RECORD | {"T": [90, 1e9]}], "60000"),
         ([RECORD | {"X": [256, None]}], "scanpath 1: 'X'"),
         ([RECORD | {"X": [1] * 501}], "at most 500"),
-        ([RECORD | {"condition": "free"}], "'present' or 'absent'"),
+        ([RECORD | {"condition": "free"}], "'present', 'absent' or"),
         ([RECORD | {"task": ""}], "blank"),
     ],
 )

@@ -97,6 +97,9 @@ def test_the_search_page_predicts_moves_the_start_and_measures_regions(page, ser
     expect(page.locator("#path circle")).to_have_count(len(record["typical"]))
     assert downloaded(page, "#png").read_bytes().startswith(b"\x89PNG")
 
+    page.locator("#target").clear()
+    page.locator("#target").press("Enter")
+    expect(page.locator("#title")).to_have_text("Free viewing")
     page.locator("#target").fill(MARKUP)
     page.locator("#target").press("Enter")
     expect(page.locator("#title")).to_contain_text(MARKUP)

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from conftest import ASTRONAUT, OBJECTS, ROOT
+from conftest import ASTRONAUT, FACE, OBJECTS, ROOT
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors import safe_open
@@ -12,7 +12,7 @@ import foveate
 from foveate.search.grounded.consensus import consensus
 from foveate.search.grounded.history import Observation
 from foveate.search.grounded.model import SHIPPED, GroundedModel
-from foveate.search.grounded.policy import LAYERS, Mixture, Policy
+from foveate.search.grounded.policy import LAYERS, Focus, Mixture, Policy
 from foveate.search.grounded.simulation import draw_saccades
 from foveate.search.model_file import FILE_NAME, ModelFile
 
@@ -41,7 +41,7 @@ def test_density_sums_to_one_and_is_what_sampling_draws(model, seen):
     mass = np.exp(policy.log_density(mixture, grid)) * step**2
     assert mass.sum() == pytest.approx(1, abs=0.005)
 
-    rng, count = np.random.default_rng(0), 100_000
+    rng, count = np.random.default_rng(0), 400_000
     many = Mixture(*(part.repeat(count, axis=0) for part in mixture))
     drawn = draw_saccades(many, rng.random(count), rng.standard_normal((count, 3)))
     np.testing.assert_allclose(drawn.mean(axis=0), mass @ grid, atol=0.06)
@@ -79,9 +79,9 @@ def test_shipped_weights_are_small():
 
 def test_a_model_of_a_later_format_is_refused(model, tmp_path):
     with safe_open(SHIPPED / FILE_NAME, "numpy") as file:
-        header = json.loads(file.metadata()["foveate"]) | {"format_version": 2}
+        header = json.loads(file.metadata()["foveate"]) | {"format_version": 3}
     save_file(model.weights, tmp_path / FILE_NAME, {"foveate": json.dumps(header)})
-    with pytest.raises(foveate.InputError, match=r"format_version is 2.*upgrade"):
+    with pytest.raises(foveate.InputError, match=r"format_version is 3.*upgrade"):
         foveate.load_predictor(tmp_path)
 
 
@@ -99,3 +99,37 @@ def test_a_model_stored_in_format_1_still_means_the_same():
     prediction = foveate.load_predictor(ROOT / "tests/stored/grounded-v1").predict(ASTRONAUT, "helmet")
     assert prediction.p_present > 0.8
     assert OBJECTS["helmet"].contains(prediction.typical.points[1:]).all()
+
+
+def test_what_format_1_did_not_know_has_no_weight(seen):
+    file = ModelFile.load(ROOT / "tests/stored/grounded-v1")
+    migrated, then = GroundedModel.read(file), Policy(file.weights)
+    now, known = (
+        Policy(migrated.weights),
+        seen._replace(features=seen.features[..., :15], state=seen.state[:, :11]),
+    )
+    saccade, stops = np.ones((1, 2)), np.zeros(1)
+    ours, theirs = (
+        [*policy.decide(shown)[0], policy.decide(shown)[1], *policy.duration(shown.state, saccade, stops)]
+        for policy, shown in ((now, seen), (then, known))
+    )
+    for new, old in zip(ours, theirs, strict=True):
+        np.testing.assert_allclose(new, old, atol=1e-4)
+    assert migrated.focus == Focus()
+
+
+def test_a_model_stored_in_format_2_still_means_the_same():
+    predictor = foveate.load_predictor(ROOT / "tests/stored/grounded-v2")
+    assert OBJECTS["helmet"].contains(predictor.predict(ASTRONAUT, "helmet").typical.points)[-1]
+    assert predictor.predict(ASTRONAUT, regions=[FACE]).regions[0].p_fixated > 0.8
+
+
+@given(st.floats(0.3, 1))
+def test_focus_keeps_a_density_and_never_weakens_the_best_candidate(model, seen, temperature):
+    mixture, _ = Policy(model.weights).decide(seen)
+    before, after = (
+        np.exp(m.log_weights).reshape(-1, 2) for m in (mixture, Focus(temperature).narrow(mixture))
+    )
+    assert after.sum() == pytest.approx(1, abs=1e-5)
+    assert after.sum(axis=1).max() >= before.sum(axis=1).max() - 1e-5
+    np.testing.assert_allclose(after[:, 0] / after[:, 1], before[:, 0] / before[:, 1], rtol=1e-3)

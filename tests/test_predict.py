@@ -142,7 +142,9 @@ def test_fixations_stay_inside_any_picture(predictor, width, height, across, dow
     [
         ({"target": " \t"}, "is blank"),
         ({"target": "?!"}, "is blank"),
-        ({"target": None}, "not text"),
+        ({"target": 7}, "not text"),
+        ({"target": None, "condition": "present"}, "no target given"),
+        ({"condition": "freeview"}, "free viewing has none"),
         ({"target": "red " * 15}, "too long"),
         ({"target": "x" * 10**6}, "too long"),
         ({"start": (513, 5)}, "outside the 512x512 picture"),
@@ -156,7 +158,7 @@ def test_fixations_stay_inside_any_picture(predictor, width, height, across, dow
         ({"samples": 10_001}, "from 0 to 10000"),
         ({"samples": 2.5}, "whole number"),
         ({"seed": -1}, "seed -1"),
-        ({"condition": "maybe"}, "use auto, present or absent"),
+        ({"condition": "maybe"}, "use auto, present, absent"),
     ],
 )
 def test_bad_options(predictor, options, message):

@@ -60,7 +60,7 @@ def test_a_prediction_is_that_of_python_and_fits_its_description(server, predict
         ({"image": ("notes.jpg", b"words")}, {"target": "mug"}, "notes.jpg: not an image"),
         (None, {"target": "mug"}, "image: Field required"),
         (None, {"target": "mug", "image": str(ASTRONAUT)}, "image: "),
-        (PICTURE, {}, "target: Field required"),
+        (PICTURE, {"condition": "present"}, "no target given"),
         (PICTURE, {"target": " "}, "target"),
         (PICTURE, {"target": "mug", "sample": 3}, "sample: Extra"),
         (PICTURE, {"target": "mug", "samples": 10**6}, "out of range"),

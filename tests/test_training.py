@@ -194,3 +194,35 @@ def test_features_are_computed_once_and_again_after_damage(tmp_path, monkeypatch
     entry = tmp_path / "features/encoder/image"
     entry.write_bytes(entry.read_bytes()[:-1] + b"x")
     assert value() == 1
+
+
+def test_searches_without_an_image_teach_only_when_asked_for(study, tmp_path):
+    records = json.loads((study / "present.json").read_text())
+    slow = [
+        each | {"name": f"missing-{n}.png", "T": [900] * len(each["T"])} for n, each in enumerate(records)
+    ]
+    (tmp_path / "all.json").write_text(json.dumps(records + slow))
+    given = [tmp_path / "all.json"], study / "images"
+    plain, taught = (
+        foveate.train(*given, tmp_path / str(more), imageless=more, epochs=2) for more in (False, True)
+    )
+    assert ("imageless_scanpaths" in plain, taught["imageless_scanpaths"]) == (False, len(slow))
+    fast, slower = (
+        foveate.load_predictor(tmp_path / str(more))
+        .predict(study / "images/0.png", "flag", samples=200)
+        .samples
+        for more in (False, True)
+    )
+    assert sum(path[0].duration_ms for path in slower) > 1.1 * sum(path[0].duration_ms for path in fast)
+    with pytest.raises(foveate.InputError, match="grounded"):
+        foveate.train(*given, tmp_path / "other", architecture="gazeformer", imageless=True)
+
+
+def test_images_may_lie_in_several_folders_but_a_name_must_mean_one(study, tmp_path):
+    shutil.copytree(study / "images", tmp_path / "a")
+    (tmp_path / "b").mkdir()
+    (tmp_path / "a/0.png").rename(tmp_path / "b/0.png")
+    arguments = "train", "--human", study / "present.json", "--images", tmp_path / "a", tmp_path / "b"
+    assert json.loads(run(*arguments, "--out", tmp_path / "m", "--epochs", 1, "--json").stdout)["images"] == 4
+    shutil.copy(tmp_path / "a/1.png", tmp_path / "a/0.png")
+    assert_refused(run(*arguments, "--out", tmp_path / "m"), "its own name")

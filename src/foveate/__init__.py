@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from foveate.reading.training import train_relevance
     from foveate.scanpath import Box, Fixation, Scanpath
     from foveate.search.batch import predict_trials
+    from foveate.search.comparison import Comparison, compare
     from foveate.search.evaluation.benchmark import benchmark
     from foveate.search.evaluation.evaluate import evaluate
     from foveate.search.evaluation.report import Evaluation
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "Box",
+    "Comparison",
     "Evaluation",
     "Fixation",
     "FixationStream",
@@ -52,6 +54,7 @@ __all__ = [
     "Screen",
     "SetupError",
     "benchmark",
+    "compare",
     "detect_fixations",
     "evaluate",
     "evaluate_relevance",
@@ -96,6 +99,8 @@ _HOMES = {
     "import_gazeformer": "search.gazeformer.importing",
     "load_predictor": "search.models",
     "predict_trials": "search.batch",
+    "Comparison": "search.comparison",
+    "compare": "search.comparison",
     "train": "search.training",
 }
 

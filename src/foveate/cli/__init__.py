@@ -9,6 +9,7 @@ from foveate import __version__
 from foveate.cli import relevance_study as study
 from foveate.cli.benchmark import benchmark
 from foveate.cli.common import ListCommand
+from foveate.cli.compare import compare
 from foveate.cli.evaluate import evaluate
 from foveate.cli.fixations import fixations
 from foveate.cli.import_gazeformer import import_gazeformer
@@ -23,7 +24,7 @@ from foveate.progress import log_to_stderr
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command(context_settings={"allow_extra_args": True})(predict)
-for command in fixations, layout, serve, train, evaluate, benchmark, import_gazeformer:
+for command in compare, fixations, layout, serve, train, evaluate, benchmark, import_gazeformer:
     app.command(cls=ListCommand)(command)
 relevance = typer.Typer(rich_markup_mode=None, help="Tell which paragraphs a reader found relevant.")
 for subcommand in score, live, study.features, study.train, study.evaluate, study.reproduce:

@@ -11,7 +11,8 @@ from foveate.cli import training_options as fitting
 from foveate.cli.common import Frame, Human, Images, Json, Seed, progress_bar
 
 SETTINGS = (
-    "gazetrain, zerogaze, absent-from-present, absent, absent-zerogaze (default: all that the data allows)."
+    "gazetrain, zerogaze, absent-from-present, absent, absent-zerogaze, freeview (default: all that the data "
+    "allows)."
 )
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+from foveate.cli import search_options as search
 from foveate.cli.common import Json, Seed, progress_bar
 from foveate.errors import InputError, excerpt
 from foveate.files import atomic_output, check_json_output
@@ -21,26 +22,17 @@ if TYPE_CHECKING:
 def predict(
     context: typer.Context,
     image: Annotated[str | None, typer.Argument(metavar="IMAGE", help="A picture file.")] = None,
-    target: Annotated[
-        str | None, typer.Argument(metavar="TARGET", help="What is searched for, in English.")
-    ] = None,
+    target: search.Target = None,
     samples: Annotated[int, typer.Option(help="How many varied scanpaths to draw.")] = 10,
     seed: Seed = 0,
-    condition: Annotated[
-        str, typer.Option(metavar="auto|present|absent", help="Whether the target is in the picture.")
-    ] = "auto",
+    condition: search.Condition = "auto",
     start: Annotated[
         str | None, typer.Option(metavar="X,Y", help="The first fixation (default: the centre).")
     ] = None,
-    region: Annotated[
-        list[str] | None,
-        typer.Option(metavar="X,Y,W,H", help="Report how likely and how soon it is looked at."),
-    ] = None,
-    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A trained or imported model.")] = None,
-    device: Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where the networks run.")] = "auto",
-    plot: Annotated[
-        Path | None, typer.Option(metavar="OUT.png", help="Draw it, as PNG, JPEG, WebP, PDF or SVG.")
-    ] = None,
+    region: search.Region = None,
+    model: search.Model = None,
+    device: search.Device = "auto",
+    plot: search.Plot = None,
     attention: Annotated[
         Path | None, typer.Option(metavar="OUT.png", help="Draw a Gazeformer's decoder attention.")
     ] = None,
@@ -52,18 +44,18 @@ def predict(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Predict the scanpaths of people who search IMAGE for TARGET.
+    """Predict the scanpaths of people who search IMAGE for TARGET, or view it freely.
 
     \b
     Examples:
       foveate predict kitchen.jpg "coffee mug" --plot out.png
       foveate predict kitchen.jpg mug --start 100,80 --samples 50 --json
+      foveate predict kitchen.jpg --region 40,60,200,120
       foveate predict --trials trials.csv --out predictions.jsonl
     """
     from foveate.search.models import load_predictor
     from foveate.search.pictures import load_picture
     from foveate.search.request import Request
-    from foveate.search.targets import normalise_target
 
     if context.args:
         raise InputError(
@@ -81,10 +73,8 @@ def predict(
 
     if image is None:
         raise InputError('no picture given; run: foveate predict IMAGE "coffee mug", or see --help')
-    if target is None:
-        raise InputError(f'{image}: no target given; name what is searched for, such as "coffee mug"')
     # All that can be refused is refused before a first run's download.
-    normalise_target(target)
+    request.task(target)
     picture = load_picture(image)
     request.check_fits(picture)
     for figure in filter(None, (plot, attention)):
@@ -122,9 +112,8 @@ def _predict_table(
 
 
 def _describe(prediction: "Prediction") -> str:
-    lines = [
-        f"Search for {prediction.target!r} in {prediction.image!r} ({prediction.width}x{prediction.height})"
-    ]
+    task = f"Search for {prediction.target!r} in" if prediction.target else "Free viewing of"
+    lines = [f"{task} {prediction.image!r} ({prediction.width}x{prediction.height})"]
     if prediction.p_present is not None:
         lines.append(f"Probability that it is there: {prediction.p_present:.2f}")
     lines += ["", "Typical scanpath", f"{'fixation':>8} {'x':>8} {'y':>8} {'ms':>6}"]
@@ -137,5 +126,7 @@ def _describe(prediction: "Prediction") -> str:
         lines += ["", f"Samples: {len(lengths)}, of {span} fixations (--json lists them)"]
     for report in prediction.regions:
         when = "" if report.time_ms is None else f", after {report.time_ms:.0f} ms on average"
+        steps = ", ".join(f"{share:.0%}" for share in report.p_within)
         lines.append(f"Region {report.box}: looked at in {report.p_fixated:.0%} of searches{when}")
+        lines.append(f"  within 1 to {len(report.p_within)} fixations: {steps}")
     return "\n".join(lines)

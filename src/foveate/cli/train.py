@@ -7,17 +7,23 @@ from typing import Annotated
 import typer
 
 from foveate.cli import training_options as fitting
-from foveate.cli.common import Frame, Human, Images, Json, Seed, progress_bar
+from foveate.cli.common import Frame, Human, Json, Seed, progress_bar
 
 
 def train(
     human: Human,
-    images: Images,
+    images: Annotated[
+        list[Path], typer.Option(metavar="DIR...", help="The images, flat or in a folder per target.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the model.")],
     architecture: Annotated[
         str, typer.Option(metavar="grounded|gazeformer", help="The kind of model.")
     ] = "grounded",
     frame: Frame = None,
+    imageless: Annotated[
+        bool,
+        typer.Option("--imageless", help="Of grounded: also learn from searches whose image is missing."),
+    ] = False,
     validation: fitting.Validation = None,
     validation_share: fitting.ValidationShare = None,
     epochs: fitting.Epochs = None,
@@ -46,6 +52,7 @@ def train(
         architecture=architecture,
         validation=validation or (),
         frame=frame,
+        imageless=imageless,
         track=progress_bar,
         validation_share=validation_share,
         epochs=epochs,

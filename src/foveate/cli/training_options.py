@@ -17,7 +17,7 @@ Epochs = Annotated[
 ]
 Patience = Annotated[int, typer.Option(help="Stop after this many epochs without a better validation loss.")]
 BatchSize = Annotated[
-    int | None, typer.Option(help="Per step (grounded: 128 fixations, gazeformer: about 32 scanpaths).")
+    int | None, typer.Option(help="Per step (grounded: 64 fixations, gazeformer: about 32 scanpaths).")
 ]
 Variant = Annotated[
     list[str] | None,

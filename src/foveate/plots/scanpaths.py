@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
@@ -26,25 +27,32 @@ HEAT_COLOURS = colormaps["inferno"]
 INK, PATH_COLOUR = "#14181f", "#35d0ff"
 
 
-def scanpath_figure(
-    pixels: Image.Image,
-    size: tuple[int, int],
-    scanpath: Scanpath,
-    *,
-    crowd: Sequence[Scanpath],
-    regions: Sequence[tuple[Box, str]],
-    title: str,
-    note: str,
-) -> Figure:
+class View(NamedTuple):
     """`size` is the frame of the coordinates; the heat map shows where `crowd` spends its time."""
-    inches_per_pixel = float((FRAME / size).min())
-    width, height = np.maximum(np.multiply(size, inches_per_pixel), HEAT_CELL)
+
+    pixels: Image.Image
+    size: tuple[int, int]
+    scanpath: Scanpath
+    crowd: Sequence[Scanpath]
+    regions: Sequence[tuple[Box, str]]
+
+
+def scanpath_figure(view: View, title: str, note: str) -> Figure:
+    inches_per_pixel = float((FRAME / view.size).min())
+    width, height = np.maximum(np.multiply(view.size, inches_per_pixel), HEAT_CELL)
     page = max(width, MIN_WIDTH), HEADER + height + FOOTER
     figure = Figure(figsize=page, facecolor="white")
     axes = figure.add_axes(((1 - width / page[0]) / 2, FOOTER / page[1], width / page[0], height / page[1]))
-    axes.set_axis_off()
+    draw_view(axes, view, inches_per_pixel)
+    _draw_margins(figure, page, title, note, timed=not np.isnan(view.scanpath.durations_ms).any())
+    return figure
 
-    backdrop = pixels.resize((round(width * PRINT_DPI), round(height * PRINT_DPI)), Image.Resampling.BICUBIC)
+
+def draw_view(axes: Axes, view: View, inches_per_pixel: float) -> None:
+    pixels, size, scanpath, crowd, regions = view
+    axes.set_axis_off()
+    width, height = (round(max(side * inches_per_pixel, HEAT_CELL) * PRINT_DPI) for side in size)
+    backdrop = pixels.resize((width, height), Image.Resampling.BICUBIC)
     heat = heat_layer(crowd, size).resize(backdrop.size, Image.Resampling.BILINEAR)
     backdrop.paste(heat, mask=heat)
     axes.imshow(backdrop, extent=(0, size[0], size[1], 0), interpolation="none", aspect="auto")
@@ -53,8 +61,6 @@ def scanpath_figure(
     for box, label in regions:
         _draw_region(axes, box, label, 1 / inches_per_pixel)
     _draw_scanpath(axes, scanpath, size, 1 / inches_per_pixel)
-    _draw_margins(figure, page, title, note, timed=not np.isnan(scanpath.durations_ms).any())
-    return figure
 
 
 def heat_layer(crowd: Sequence[Scanpath], size: tuple[int, int]) -> Image.Image:

@@ -16,6 +16,7 @@ from foveate.search.journal import Journal, open_journal
 from foveate.search.models import load_predictor
 from foveate.search.predictor import EncodedImage, Predictor
 from foveate.search.request import Condition, Request
+from foveate.search.targets import trial_target
 from foveate.tables import BLANK, Row, read_table
 
 FAILED = "failed"
@@ -56,7 +57,11 @@ class Batch:
 
     def __init__(self, table: Path, out: Path, request: Request) -> None:
         self._table, self._out, self._request = table, out, request
-        self._rows = read_table(table, ["image", "target"], ["condition"])
+        self._rows = (
+            read_table(table, ["image"], ["target", "condition"])
+            if request.condition == "freeview"
+            else read_table(table, ["image", "target"], ["condition"])
+        )
         self._by_image: dict[Path, list[int]] = {}
         for index, row in enumerate(self._rows):
             # Tables made on Windows separate folders with backslashes.
@@ -75,7 +80,7 @@ class Batch:
                 row = rows[index]
                 names = {name: row.cells[name] for name in ("image", "target")}
                 try:
-                    journal.add(index, stamp, json.dumps(runner.run(image, row) | names))
+                    journal.add(index, stamp, json.dumps(runner.run(image, row) | {"image": names["image"]}))
                 except InputError as error:
                     errors[index] = f"line {row.line}: {error}"
                     journal.add(index, FAILED, json.dumps(names | {"line": row.line, "error": str(error)}))
@@ -118,7 +123,10 @@ class _RowRunner:
         if isinstance(self._encoded, str):
             raise InputError(self._encoded)
         request = replace(self._request, condition=condition)
-        return self._predictor.answer(self._encoded, row.cells["target"], request).to_dict()
+        target = row.cells["target"]
+        if not trial_target(target, condition) and target.upper() in BLANK:
+            return self._predictor.answer(self._encoded, None, request).to_dict()
+        return self._predictor.answer(self._encoded, target, request).to_dict()
 
 
 def _stamp(image: Path) -> str:

@@ -16,7 +16,7 @@ from foveate.files import atomic_output
 from foveate.scanpath import Floats
 
 FILE_NAME = "model.safetensors"
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = (1, 2)
 REMEDY = "give a folder that `foveate train` wrote"
 
 
@@ -28,7 +28,7 @@ def weights_checksum(weights: Mapping[str, Floats]) -> str:
 
 
 def save_model(folder: Path, weights: dict[str, Floats], header: dict[str, Any]) -> None:
-    header = {"format_version": FORMAT_VERSION, **header, "checksum": weights_checksum(weights)}
+    header = {"format_version": 1, **header, "checksum": weights_checksum(weights)}
     contiguous = {name: np.ascontiguousarray(weight) for name, weight in weights.items()}
     with atomic_output(folder / FILE_NAME) as file:
         file.write(save(contiguous, metadata={"foveate": json.dumps(header)}))
@@ -51,7 +51,7 @@ class ModelFile:
         try:
             with safe_open(path, "numpy") as file:
                 stored.header.update(json.loads(file.metadata()["foveate"]))
-                stored.field("format_version", FORMAT_VERSION)
+                stored.field("format_version", *FORMAT_VERSIONS)
                 names = file.keys()
                 stored.weights.update({name: file.get_tensor(name) for name in names})
         except InputError:

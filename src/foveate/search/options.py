@@ -15,7 +15,7 @@ MAX_WIDTH, MAX_LAYERS, MAX_BATCH = 1024, 24, 4096
 WIDTH_STEP = 8
 # The grounded policy is too small to overfit, and does best on all the data and a fixed schedule.
 DEFAULTS = {
-    "grounded": {"epochs": 12, "batch_size": 128, "validation_share": 0.0},
+    "grounded": {"epochs": 12, "batch_size": 64, "validation_share": 0.0},
     "gazeformer": {"epochs": 200, "batch_size": 32, "validation_share": 0.1},
 }
 

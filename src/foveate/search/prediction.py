@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from PIL.Image import Image
 
+    from foveate.plots import View
+
 # Heat maps and regions need more searches than anybody asks for as samples.
 CROWD = 1000
 
@@ -54,7 +56,7 @@ class Prediction:
     """Where people look for one target in one picture, in pixels of the picture as it is displayed."""
 
     image: str | None
-    target: str
+    target: str | None
     width: int
     height: int
     p_present: float | None
@@ -62,7 +64,7 @@ class Prediction:
     samples: list[Scanpath] = field(repr=False)
     regions: list[RegionReport]
 
-    def __init__(self, picture: Picture, target: str, request: Request, search: Search) -> None:
+    def __init__(self, picture: Picture, target: str | None, request: Request, search: Search) -> None:
         self._pixels, self._search, self._seed = picture.pixels, search, request.seed
         self._start = start_of(picture, request)
         self.image, self.target, self.width, self.height = picture.path, target, picture.width, picture.height
@@ -89,16 +91,17 @@ class Prediction:
         from foveate.plots import scanpath_figure
 
         presence = "" if self.p_present is None else f"p(present) = {self.p_present:.2f}"
-        figure = scanpath_figure(
-            self._pixels,
-            (self.width, self.height),
-            self.typical,
-            crowd=self._crowd,
-            regions=[(region.box, f"{region.p_fixated:.0%}") for region in self.regions],
-            title=self._title,
-            note=presence,
-        )
-        return self._saved(figure, path)
+        return self._saved(scanpath_figure(self.view(), self.title, presence), path)
+
+    def view(self, numbered: bool = False) -> "View":
+        """What a figure shows of it. Regions are labelled by their chance, or else `numbered`."""
+        from foveate.plots import View
+
+        labels = [
+            (region.box, f"region {index + 1}" if numbered else f"{region.p_fixated:.0%}")
+            for index, region in enumerate(self.regions)
+        ]
+        return View(self._pixels, (self.width, self.height), self.typical, self._crowd, labels)
 
     def layers(self) -> tuple["Image", "Image"]:
         """The picture as it is displayed, perhaps smaller, and the heat map to stretch over it."""
@@ -121,7 +124,7 @@ class Prediction:
         if (attention := self._search.attention()) is None:
             raise InputError("attention: this model has no decoder to plot; use a Gazeformer model")
         size = self.width, self.height
-        return self._saved(attention_figure(self._pixels, size, self.typical, *attention, self._title), path)
+        return self._saved(attention_figure(self._pixels, size, self.typical, *attention, self.title), path)
 
     def log_densities(self, scanpath: Scanpath, places: Floats) -> Floats | None:
         """For each fixation of `scanpath` after its start, how likely each of `places` (rows of x, y) was to
@@ -130,8 +133,8 @@ class Prediction:
         return self._search.log_densities(scanpath.points[1:], places)
 
     @property
-    def _title(self) -> str:
-        return f"Search for “{' '.join(self.target.split())}”"
+    def title(self) -> str:
+        return f"Search for “{' '.join(self.target.split())}”" if self.target else "Free viewing"
 
     def _saved(self, figure: "Figure", path: str | os.PathLike[str] | None) -> "Figure":
         from foveate.plots import save_figure

@@ -13,7 +13,6 @@ from foveate.scanpath import Floats
 from foveate.search.pictures import Picture, PictureSource, load_picture
 from foveate.search.prediction import Prediction, Search, start_of
 from foveate.search.request import Condition, Request
-from foveate.search.targets import normalise_target
 
 REMEMBERED_PICTURES = 16
 REMEMBERED_TARGETS = 4096
@@ -38,7 +37,7 @@ class Predictor(ABC):
     def predict(
         self,
         image: PictureSource | EncodedImage,
-        target: str,
+        target: str | None = None,
         *,
         samples: int = 10,
         seed: int = 0,
@@ -46,7 +45,7 @@ class Predictor(ABC):
         start: Sequence[float] | None = None,
         regions: Iterable[Sequence[float]] = (),
     ) -> Prediction:
-        """Predict where people look when they search `image` for `target`.
+        """Predict where people look when they search `image` for `target`, or with none, view it freely.
 
         `image` is a path, a PIL image, an RGB array or the result of `encode`. `condition` says whether the
         target is there; "auto" goes by `p_present`. `start` is the first fixation's (x, y), by default the
@@ -54,16 +53,16 @@ class Predictor(ABC):
         """
         return self.answer(image, target, Request.checked(samples, seed, condition, start, regions))
 
-    def answer(self, image: PictureSource | EncodedImage, target: str, request: Request) -> Prediction:
+    def answer(self, image: PictureSource | EncodedImage, target: str | None, request: Request) -> Prediction:
         """`predict`, for options that are checked already."""
-        phrase = normalise_target(target)
+        phrase, condition = request.task(target)
         encoded = image if isinstance(image, EncodedImage) else self.encode(image)
         if encoded.fingerprint != self.fingerprint:
             raise InputError(
                 f"{encoded.picture.label}: was encoded by another model; encode it with this one"
             )
         request.check_fits(encoded.picture)
-        search = self._search(encoded.encoding, phrase, request.condition, start_of(encoded.picture, request))
+        search = self._search(encoded.encoding, phrase, condition, start_of(encoded.picture, request))
         return Prediction(encoded.picture, target, request, search)
 
     def encode(self, image: PictureSource) -> EncodedImage:

@@ -11,8 +11,9 @@ from foveate.errors import InputError, excerpt, one_of
 from foveate.frames import pixel_numbers
 from foveate.scanpath import Box
 from foveate.search.pictures import Picture
+from foveate.search.targets import normalise_target
 
-Condition = Literal["auto", "present", "absent"]
+Condition = Literal["auto", "present", "absent", "freeview"]
 Device = Literal["auto", "cpu", "cuda"]
 
 MAX_SAMPLES = 10_000
@@ -53,6 +54,16 @@ class Request:
             None if start is None else pixel_numbers("start", start, "X,Y"),
             boxes,
         )
+
+    def task(self, target: str | None) -> tuple[str, Condition]:
+        """The target's normal spelling, and the condition. No target is free viewing."""
+        if target is None and self.condition in ("auto", "freeview"):
+            return "", "freeview"
+        if target is None:
+            raise InputError(f"condition '{self.condition}': no target given; name what is searched for")
+        if self.condition == "freeview":
+            raise InputError(f"target {excerpt(target)}: free viewing has none; leave one of them out")
+        return normalise_target(target), self.condition
 
     def check_fits(self, picture: Picture) -> None:
         width, height = picture.width, picture.height

@@ -26,5 +26,14 @@ def normalise_target(target: str) -> str:
     return re.sub("^(a|an|the) ", "", phrase)
 
 
+def trial_target(cell: str | None, condition: str) -> str:
+    """Empty for free viewing. A file must name that as its condition, or a forgotten target would pass."""
+    if condition == "freeview":
+        return ""
+    if not (cell or "").strip():
+        raise InputError("target: is blank; name the thing to search for, or give the condition freeview")
+    return normalise_target(cell or "")
+
+
 def too_long(target: str) -> InputError:
     return InputError(f"target {excerpt(target)}: is too long; name the thing in about ten words or fewer")

@@ -15,7 +15,7 @@ from foveate.errors import InputError
 from foveate.files import as_paths, check_output
 from foveate.frames import Size
 from foveate.progress import Track, untracked
-from foveate.search.datasets import Located, trials_with_images
+from foveate.search.datasets import Framed, Located, imageless_trials, trials_with_images
 from foveate.search.model_file import FILE_NAME
 from foveate.search.options import TrainingOptions
 
@@ -24,16 +24,18 @@ log = logging.getLogger(__name__)
 
 def train(
     human: Sequence[str | os.PathLike[str]],
-    images: str | os.PathLike[str],
+    images: Sequence[str | os.PathLike[str]] | str | os.PathLike[str],
     out: str | os.PathLike[str],
     *,
     architecture: str = "grounded",
     validation: Sequence[str | os.PathLike[str]] = (),
     frame: str | Sequence[int] | None = None,
+    imageless: bool = False,
     track: Track = untracked,
     **options: Any,
 ) -> dict[str, Any]:
-    """Fit a model to the scanpaths in `human` whose image is in `images`, and save it in `out`.
+    """Fit a model to the scanpaths in `human` whose image is in `images`, and save it in `out`. With
+    `imageless`, the grounded model also learns from the other searches.
 
     `options` are those of `foveate train`: epochs, patience, batch_size, validation_share, seed, variants,
     width, layers and device. Call it again to resume. Returns how many images, trials and scanpaths it
@@ -43,9 +45,17 @@ def train(
     size = None if frame is None else Size.checked("frame", frame)
     check_output(Path(out, FILE_NAME))
     trials, held_out = (
-        trials_with_images(as_paths(files), Path(images), size) for files in (human, validation)
+        trials_with_images(as_paths(files), as_paths(images), size) for files in (human, validation)
     )
-    return TrainingRun.plan(trials, held_out, checked).save_to(Path(out), track)
+    run = TrainingRun.plan(trials, held_out, checked)
+    if imageless:
+        if checked.architecture != "grounded" or not any(located.trial.present for located in run.trials):
+            raise InputError(
+                "imageless: needs the grounded architecture, and some present targets with an image; leave "
+                "it out"
+            )
+        run = replace(run, imageless=imageless_trials(as_paths(human), trials, size))
+    return run.save_to(Path(out), track)
 
 
 def without_images_of(trials: Iterable[Located], others: Iterable[Located]) -> list[Located]:
@@ -68,6 +78,7 @@ class TrainingRun:
     trials: list[Located]
     validation: list[Located]
     options: TrainingOptions
+    imageless: Sequence[Framed] = ()
 
     @classmethod
     def plan(
@@ -76,6 +87,10 @@ class TrainingRun:
         """Without `validation`, a share of the images is set aside for it."""
         if not trials:
             raise InputError("human: no file is given; name at least one")
+        if options.architecture == "gazeformer" and not all(
+            each.trial.target for each in trials + validation
+        ):
+            raise InputError("human: has free viewing, and a Gazeformer needs a target; leave that file out")
         if validation:
             unseen = without_images_of(validation, trials)
             if not unseen:
@@ -92,7 +107,7 @@ class TrainingRun:
     @cached_property
     def identity(self) -> str:
         """Differs between any two runs whose models may differ."""
-        digest = xxhash.xxh3_64(repr((__version__, self.options, len(self.trials))).encode())
+        digest = xxhash.xxh3_64(repr((__version__, self.options, len(self.trials), self.imageless)).encode())
         for located in (*self.trials, *self.validation):
             digest.update(repr((located.trial.key, located.trial.scanpaths, located.checksum)).encode())
         return digest.hexdigest()
@@ -103,8 +118,11 @@ class TrainingRun:
         from foveate.search.gazeformer.learner import GazeformerLearner
         from foveate.search.grounded.learner import GroundedLearner
 
-        architecture = GroundedLearner if self.options.architecture == "grounded" else GazeformerLearner
-        learner = architecture.prepare(self.trials, self.validation, self.options, track)
+        given = self.trials, self.validation, self.options, track
+        grounded = self.options.architecture == "grounded"
+        learner = (
+            GroundedLearner.prepare(*given, self.imageless) if grounded else GazeformerLearner.prepare(*given)
+        )
         checkpoint = Checkpoint(out, self.identity)
         try:
             fitted = fit(learner, self.options, checkpoint, track)
@@ -112,6 +130,8 @@ class TrainingRun:
             log.info("Interrupted; run the same command again to resume.")
             raise
         record = _amounts(self.trials) | fitted.record
+        if self.imageless:
+            record["imageless_scanpaths"] = sum(len(trial.scanpaths) for trial, _ in self.imageless)
         if self.validation:
             record["validation"] = _amounts(self.validation)
         learner.model(fitted.weights, record).save(out)

@@ -41,7 +41,9 @@ def load(model: SearchModel) -> None:
     _predictor(model)
 
 
-def predict(model: SearchModel, upload: Upload, target: str, request: Request, answer: Answer) -> bytes:
+def predict(
+    model: SearchModel, upload: Upload, target: str | None, request: Request, answer: Answer
+) -> bytes:
     picture = _picture(upload)
     request.check_fits(picture)
     prediction = _predictor(model).answer(picture, target, request)

@@ -7,7 +7,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from foveate.search.pictures import Upload
 from foveate.search.request import MAX_SAMPLES, Request
-from foveate.search.targets import normalise_target
 from foveate.server import jobs
 from foveate.server.worker import Worker
 
@@ -16,7 +15,7 @@ class Search(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     image: UploadFile = Field(description="JPEG, PNG, WebP, AVIF, TIFF, BMP or GIF.")
-    target: str = Field(description="What is searched for, in English.")
+    target: str | None = Field(None, description="What is searched for, in English. None is free viewing.")
     samples: int = Field(10, description=f"How many varied scanpaths to draw, up to {MAX_SAMPLES:,}.")
     seed: int = Field(0, description="The same seed gives the same answer.")
     condition: str = Field("auto", description="auto, present or absent: whether the target is there.")
@@ -44,7 +43,7 @@ class Prediction(BaseModel):
     """In pixels of the picture as it is displayed."""
 
     image: str = Field(description="The file's name.")
-    target: str
+    target: str | None
     width: int
     height: int
     p_present: float | None = Field(description="The probability that the target is there.")
@@ -73,7 +72,7 @@ def search_routes(worker: Worker, model: jobs.SearchModel) -> APIRouter:
         request = Request.checked(
             search.samples, search.seed, search.condition, search.start or None, search.region
         )
-        normalise_target(search.target)
+        request.task(search.target)
         body = await worker.run(
             jobs.predict, model, await uploaded(search.image), search.target, request, answer
         )

@@ -10,7 +10,7 @@ from foveate.errors import InputError, excerpt
 from foveate.files import read_text
 from foveate.scanpath import Box, Fixation, Scanpath
 from foveate.search.datasets.trial import MAX_DURATION_MS, MAX_FIXATIONS, MAX_PIXELS, HumanTrial
-from foveate.search.targets import normalise_target
+from foveate.search.targets import trial_target
 from foveate.tables import FALSE
 
 MAX_MEGABYTES = 500
@@ -27,8 +27,8 @@ class _Record(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     name: str
-    task: str
-    condition: Annotated[Literal["present", "absent"], BeforeValidator(_plain)]
+    task: str | None = None
+    condition: Annotated[Literal["present", "absent", "freeview"], BeforeValidator(_plain)]
     bbox: tuple[Pixel, Pixel, Pixel, Pixel] | None = None
     correct: object = None
     x: list[Pixel] = Field(alias="X", min_length=1, max_length=MAX_FIXATIONS)
@@ -40,7 +40,7 @@ def read_coco_search(path: Path) -> Iterator[HumanTrial]:
     """A trial for each scanpath."""
     for number, record in enumerate(_read_records(path), start=1):
         try:
-            target, scanpath = normalise_target(record.task), _scanpath(record)
+            target, scanpath = trial_target(record.task, record.condition), _scanpath(record)
         except InputError as error:
             raise InputError(f"{path}: scanpath {number}: {error}") from None
         present = record.condition == "present"

@@ -13,7 +13,7 @@ from foveate.errors import InputError, excerpt, one_of
 from foveate.frames import MAX_SIDE, Mapping, Size
 from foveate.scanpath import Box, Floats, Scanpath
 from foveate.search.datasets.trial import MAX_DURATION_MS, MAX_FIXATIONS, MAX_PIXELS, HumanTrial
-from foveate.search.targets import normalise_target
+from foveate.search.targets import trial_target
 from foveate.tables import BLANK, FALSE, TRUE, Row, read_numbers, read_table
 
 FIXATION = ("x", "y", "duration_ms")
@@ -87,11 +87,11 @@ def _identity(row: Row, who: list[str]) -> tuple[str, ...]:
     for name in "image", *who:
         if not row.cells[name]:
             raise InputError(f"{name}: is blank; give it in every row")
-    condition = one_of("condition", _cell(row, "condition") or "present", ("present", "absent"))
+    condition = one_of("condition", _cell(row, "condition") or "present", ("present", "absent", "freeview"))
     # A column of whole numbers is saved as 1.0 by some programs, and as 1 by others.
     names = (row.cells[name].casefold().removesuffix(".0") for name in who)
     image = posixpath.normpath(row.cells["image"].replace("\\", "/"))
-    return image, normalise_target(row.cells["target"]), condition, *names
+    return image, trial_target(row.cells["target"], condition), condition, *names
 
 
 def _check_fixations(path: Path, rows: list[Row], fixations: Floats) -> None:

@@ -1,5 +1,6 @@
 """Files of any kind -> trials, each with its frame."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import chain
@@ -10,11 +11,14 @@ import numpy as np
 
 from foveate.errors import InputError
 from foveate.frames import Mapping, Size
+from foveate.scanpath import Fixation, Scanpath
 from foveate.search.datasets.coco_search import read_coco_search
 from foveate.search.datasets.fixation_table import read_fixation_table
 from foveate.search.datasets.frame_check import settle_frames
-from foveate.search.datasets.trial import HumanTrial, Key, merged
+from foveate.search.datasets.trial import HumanTrial, Key, Located, merged
 
+# Of the frame's width.
+AT_CENTRE = 0.05
 TABLES = (".csv", ".tsv", ".txt", ".parquet")
 
 
@@ -59,7 +63,7 @@ def read_framed_trials(
         if unstated := [trial for trial in known if not trial.frame]:
             settled += settle_frames(file, unstated, [sizes[trial.key] for trial in unstated], frame)
         for trial, own in settled:
-            part = trial.mapped(Mapping.fitting(own, frames.setdefault(trial.key, own)))
+            part = _with_starts(trial, own).mapped(Mapping.fitting(own, frames.setdefault(trial.key, own)))
             if any(_repeats(part, earlier) for earlier in parts.setdefault(trial.key, [])):
                 raise InputError(
                     f"{file}: repeats an earlier file's searches of {trial.image!r}; give each once"
@@ -68,6 +72,38 @@ def read_framed_trials(
     return [Framed(trial, frames[trial.key]) for trial in merged(chain(*parts.values()), "human")], len(
         unknown - frames.keys()
     )
+
+
+def imageless_trials(files: Iterable[Path], located: Iterable[Located], stated: Size | None) -> list[Framed]:
+    """The searches that are not among `located`, in the frame of their file's others. Present targets need a
+    box.
+    """
+    frames, found = {each.trial.key: each.frame for each in located}, []
+    for file in files:
+        trials = [trial for trial in read_human_trials(file) if trial.target]
+        lacking = [t for t in trials if t.key not in frames and (t.target_box or not t.present)]
+        found += [Framed(trial, trial.frame) for trial in lacking if trial.frame]
+        if unstated := [trial for trial in lacking if not trial.frame]:
+            own = {stated} if stated else {frames[trial.key] for trial in trials if trial.key in frames}
+            if len(own) != 1:
+                raise InputError(
+                    f"{file}: its images differ in size, so trials without one have no frame; give --frame "
+                    "WxH, or leave out --imageless"
+                )
+            [frame] = own
+            found += map(Framed._make, settle_frames(file, unstated, [frame] * len(unstated), frame))
+    return found
+
+
+def _with_starts(trial: HumanTrial, frame: Size) -> HumanTrial:
+    """Files of free viewing often leave out the central fixation that all scanpaths here begin with."""
+
+    def started(path: Scanpath) -> Scanpath:
+        centre = Fixation(frame.width / 2, frame.height / 2, float(np.median(path.durations_ms)))
+        there = math.dist(path[0][:2], centre[:2]) < AT_CENTRE * frame.width
+        return path if there else Scanpath((centre, *path))
+
+    return trial if trial.target else replace(trial, scanpaths=list(map(started, trial.scanpaths)))
 
 
 def _repeats(a: HumanTrial, b: HumanTrial) -> bool:

@@ -23,7 +23,7 @@ Key = tuple[str, str, str]
 class HumanTrial:
     """One picture and one target, with everybody who searched for it and whether each answered rightly.
 
-    `frame` is set only if its file states one.
+    `target` is empty for free viewing. `frame` is set only if its file states one.
     """
 
     image: str
@@ -36,7 +36,7 @@ class HumanTrial:
 
     @property
     def condition(self) -> str:
-        return "present" if self.present else "absent"
+        return "present" if self.present else "absent" if self.target else "freeview"
 
     @property
     def key(self) -> Key:

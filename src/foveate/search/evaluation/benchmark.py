@@ -82,8 +82,8 @@ def benchmark(
     for name in [name for name, splits in plans.items() if not splits]:
         setting = SETTINGS[name]
         needs = (
-            f"setting {name}: needs target-{setting.tested_on} trials of {checked.min_people} or more "
-            f"people to test on, and target-{setting.trained_on} trials of other images to train on"
+            f"setting {name}: needs '{setting.tested_on}' trials of {checked.min_people} or more "
+            f"people to test on, and '{setting.trained_on}' trials of other images to train on"
         )
         if names or not any(plans.values()):
             raise InputError(f"{needs}; give more data")
@@ -138,7 +138,8 @@ class _Runner:
     def _predictors(
         self, setting: str, split: Split, records: dict[str, Any]
     ) -> Iterator[tuple[str, Predictor, int]]:
-        for options in self.contenders:
+        searching = SETTINGS[setting].tested_on != "freeview"
+        for options in (each for each in self.contenders if searching or each.architecture == "grounded"):
             run = TrainingRun.plan(
                 split.training, without_images_of(split.validation, split.training), options
             )
@@ -149,7 +150,8 @@ class _Runner:
                 run.save_to(folder, self.track)
             records[name] = {"model": folder.name} | ModelFile.load(folder).field("training")
             yield name, load_predictor(folder, device="cuda" if options.torch_device else "cpu"), self.samples
-        yield "top-box", TopBox(CachingDetector()), 0
+        if searching:
+            yield "top-box", TopBox(CachingDetector()), 0
         yield "centre-prior", CentrePrior(split.training), self.samples
 
 

@@ -15,7 +15,7 @@ from foveate.scanpath import Floats
 from foveate.search.datasets import HumanTrial
 from foveate.search.datasets.coco_search import Pixel
 from foveate.search.evaluation.options import MAX_TRIAL_FIXATIONS
-from foveate.search.targets import normalise_target
+from foveate.search.targets import trial_target
 
 MAX_MEGABYTES = 200
 FORM = 'give {"<condition>/<target>/<image name>": [[x, y], ...]}'
@@ -38,7 +38,8 @@ class ClustersFile:
         for key, centres in entries.items():
             try:
                 condition, target, image = key.split("/", 2)
-                self._centres[image, normalise_target(target), condition.strip().lower()] = np.array(centres)
+                condition = condition.strip().lower()
+                self._centres[image, trial_target(target, condition), condition] = np.array(centres)
             except ValueError:
                 raise InputError(f"{path}: {excerpt(key, 80)} is no key for a trial; {FORM}") from None
 

@@ -114,7 +114,7 @@ class Evaluator:
         elsewhere = np.hypot(*(start - size / 2)) > OFF_CENTRE * size[0]
         prediction = predictor.predict(
             located.path,
-            trial.target,
+            trial.target or None,
             samples=samples,
             seed=seed,
             start=start.tolist() if elsewhere else None,

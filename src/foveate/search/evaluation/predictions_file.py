@@ -42,7 +42,7 @@ _Side = Annotated[int, Field(gt=0, le=MAX_SIDE)]
 
 class _Record(TypedDict):
     image: str
-    target: str
+    target: str | None
     width: NotRequired[_Side]
     height: NotRequired[_Side]
     typical: NotRequired[_Path | None]
@@ -159,7 +159,8 @@ class PredictionsFile:
             size,
             {name: list(map(_scanpath, paths[name])) for name in ROWS},
         )
-        self._lines.setdefault((line.image[-1], normalise_target(record["target"])), []).append(line)
+        target = normalise_target(record["target"]) if record["target"] else ""
+        self._lines.setdefault((line.image[-1], target), []).append(line)
 
 
 def _parts(image: str) -> tuple[str, ...]:

@@ -36,7 +36,7 @@ class Evaluation:
         def by(attribute: str) -> dict[str, Any]:
             groups: dict[str, list[int]] = {}
             for index, trial in enumerate(trials):
-                groups.setdefault(getattr(trial, attribute), []).append(index)
+                groups.setdefault(getattr(trial, attribute) or "(none)", []).append(index)
             return {name: summary(groups[name]) for name in sorted(groups)}
 
         self._record = summary(range(len(trials)))

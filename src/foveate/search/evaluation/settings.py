@@ -21,6 +21,7 @@ SETTINGS = {
     "absent-from-present": Setting("present", "absent", False),
     "absent": Setting("absent", "absent", False),
     "absent-zerogaze": Setting("absent", "absent", True),
+    "freeview": Setting("freeview", "freeview", False),
 }
 
 

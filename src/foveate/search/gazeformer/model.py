@@ -45,6 +45,7 @@ class GazeformerModel:
         weights = dict(file.weights)
         names = [name for name in weights if name.startswith(TARGET_PREFIX)]
         targets = {name.removeprefix(TARGET_PREFIX): weights.pop(name) for name in names}
+        file.field("format_version", 1)
         image_encoder = file.field("image_encoder", str(resnet.RELEASE), PRECOMPUTED)
         partners = [PRECOMPUTED] if image_encoder == PRECOMPUTED else [str(roberta.RELEASE), RANDOM]
         target_encoder, heads = file.field("target_encoder", *partners), file.field("attention_heads")

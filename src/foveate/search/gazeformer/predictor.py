@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import xxhash
 
+from foveate.errors import InputError
 from foveate.frames import Mapping
 from foveate.scanpath import Floats
 from foveate.search.gazeformer import roberta
@@ -58,6 +59,8 @@ class GazeformerPredictor(Predictor):
     def _search(
         self, encoding: tuple[Any, Mapping], phrase: str, condition: Condition, start: Floats
     ) -> GazeformerSearch:
+        if not phrase:
+            raise InputError("no target given: a Gazeformer only searches; name what is searched for")
         image, mapping = encoding
         # Rounding keeps the centre from falling a hair short of its pixel.
         code = start_codes(mapping.points(start[None]).round(6), self._design)

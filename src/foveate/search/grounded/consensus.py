@@ -6,8 +6,8 @@ import numpy as np
 
 from foveate.scanpath import Floats
 
-# Fixations about this far apart count as looks at one place.
-MATCH_DEGREES = 2.0
+# Fixations about this far apart count as looks at one thing, and at one spot of it.
+THING_DEGREES, SPOT_DEGREES = 4.0, 2.0
 FAR_AWAY = 1000
 
 
@@ -27,9 +27,9 @@ def consensus(searches: Sequence[Floats]) -> Floats:
     return _settle(crowd[: best_last + 1, best], crowd)
 
 
-def _closeness(a: Floats, b: Floats) -> Floats:
+def _closeness(a: Floats, b: Floats, degrees: float) -> Floats:
     squares = (a[..., 0] - b[..., 0]) ** 2 + (a[..., 1] - b[..., 1]) ** 2
-    closeness: Floats = np.exp(-0.5 * np.minimum(squares / MATCH_DEGREES**2, 60))
+    closeness: Floats = np.exp(-0.5 * np.minimum(squares / degrees**2, 60))
     return closeness
 
 
@@ -38,7 +38,7 @@ def _agreement(crowd: Floats, lengths: Floats) -> Floats:
     common = np.zeros((len(crowd) + 1, len(lengths), len(lengths)), np.float32)
     scores = []
     for count, fixations in enumerate(crowd, start=1):
-        matched = common[:-1] + _closeness(fixations[None, :, None], crowd[:, None])
+        matched = common[:-1] + _closeness(fixations[None, :, None], crowd[:, None], THING_DEGREES)
         for step, row in enumerate(np.maximum(common[1:], matched)):
             np.maximum(row, common[step], out=common[step + 1])
         scores.append((common[-1] / np.maximum(count, lengths)).mean(axis=1))
@@ -49,6 +49,6 @@ def _settle(path: Floats, crowd: Floats) -> Floats:
     """Take out the winner's own scatter: move each fixation to the crowd's nearest peak at that step."""
     crowd = crowd[: len(path)]
     for _ in range(2):
-        weights = _closeness(path[:, None], crowd)[..., None]
+        weights = _closeness(path[:, None], crowd, SPOT_DEGREES)[..., None]
         path = (weights * crowd).sum(axis=1) / weights.sum(axis=1)
     return path

@@ -9,11 +9,13 @@ from PIL import ImageOps
 
 from foveate.progress import Track, untracked
 from foveate.scanpath import Floats
-from foveate.search.datasets import HumanTrial, Located
-from foveate.search.grounded.candidates import Candidates, Scene
+from foveate.search.datasets import Framed, HumanTrial, Located
+from foveate.search.grounded.candidates import Candidates, find_candidates
 from foveate.search.grounded.detector import Detector
 from foveate.search.grounded.history import History
-from foveate.search.grounded.photograph import place_photograph
+from foveate.search.grounded.photograph import Placement, place_photograph
+from foveate.search.grounded.scene import Knowledge, Scene
+from foveate.search.grounded.stand_ins import StandIns
 from foveate.search.pictures import load_picture
 
 # Trials begin on a central cross. The recorded offset from it mostly tells who the person is, and a policy
@@ -36,8 +38,10 @@ class Example:
     durations_ms: Floats
 
 
-def make_examples(trials: Sequence[Located], detector: Detector, track: Track = untracked) -> list[Example]:
-    queries = {target: detector.embed(target) for target in {located.trial.target for located in trials}}
+def make_examples(
+    trials: Sequence[Located], detector: Detector, knowledge: Knowledge, track: Track = untracked
+) -> list[Example]:
+    queries = {target: detector.embed(target) for target in {each.trial.target for each in trials} if target}
     by_image: dict[Path, list[HumanTrial]] = {}
     for located in trials:
         by_image.setdefault(located.path, []).append(located.trial)
@@ -49,18 +53,42 @@ def make_examples(trials: Sequence[Located], detector: Detector, track: Track = 
         cross = placement.to_degrees(np.array([picture.width, picture.height]) / 2)
         for mirrored in (False, True):
             detections = detector.detect(ImageOps.mirror(photograph) if mirrored else photograph)
-            scene = Scene(detections, detector.any_object, placement.size_degrees)
+            scene = Scene(detections, detector.any_object, placement.size_degrees, knowledge)
             for trial in by_image[path]:
-                searches = [placement.to_degrees(scanpath.points) for scanpath in trial.scanpaths]
-                for search in searches:
-                    if np.hypot(*(search[0] - cross)) < CROSS_DEGREES:
-                        search[0] = cross
-                    search[:, 0] *= -1 if mirrored else 1
-                examples.append(_replay(trial, mirrored, scene.candidates(queries[trial.target]), searches))
+                candidates = find_candidates(scene, queries.get(trial.target))
+                examples.append(_replay(trial, mirrored, candidates, placement, cross))
     return examples
 
 
-def _replay(trial: HumanTrial, mirrored: bool, candidates: Candidates, searches: list[Floats]) -> Example:
+def imageless_examples(trials: Sequence[Framed], seen: Sequence[Example]) -> list[Example]:
+    """Their stand-ins are modelled on the present targets among the examples that were `seen`."""
+    if not trials:
+        return []
+    stand_ins = StandIns([example.candidates for example in seen if example.trial.present])
+    examples = []
+    for index, (trial, frame) in enumerate(trials):
+        # There are so many that each is mirrored or not, in place of both.
+        placement, box, mirrored = (
+            Placement.of(np.zeros(2), np.array(frame)),
+            trial.target_box,
+            index % 2 == 1,
+        )
+        target = None
+        if box:
+            centre = placement.to_degrees(np.add(box[:2], np.divide(box[2:], 2))) * (-1 if mirrored else 1, 1)
+            target = centre, np.multiply(box[2:], placement.degrees_per_pixel)
+        examples.append(_replay(trial, mirrored, stand_ins.around(target), placement, np.zeros(2)))
+    return examples
+
+
+def _replay(
+    trial: HumanTrial, mirrored: bool, candidates: Candidates, placement: Placement, cross: Floats
+) -> Example:
+    searches = [placement.to_degrees(scanpath.points) for scanpath in trial.scanpaths]
+    for search in searches:
+        if np.hypot(*(search[0] - cross)) < CROSS_DEGREES:
+            search[0] = cross
+        search[:, 0] *= -1 if mirrored else 1
     people = list(zip(searches, trial.scanpaths, strict=True))
     history = History(
         candidates, np.array([search[0] for search in searches]), np.full(len(people), trial.present)

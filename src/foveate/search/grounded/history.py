@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.scanpath import Floats
-from foveate.search.grounded.candidates import Candidates
+from foveate.search.grounded.candidates import Candidates, size_features
 
 RELATION_FEATURES = 8
-STATE_FEATURES = 11
+STATE_FEATURES = 18
+# A look this far outside a box is a third inside it.
+EDGE_DEGREES = 0.7
 
 
 class Observation(NamedTuple):
@@ -35,6 +37,8 @@ class History:
         self._saccade = np.zeros_like(starts)
         self._seen = np.zeros((len(starts), len(candidates.centres)), np.float32)
         self._recent: Floats = self._seen.copy()
+        self._on_target_before: Floats = np.zeros(len(starts), np.float32)
+        self._target_size = size_features(candidates.sizes).mean(axis=1) @ candidates.target_share
         self._arrive(starts)
 
     def advance(self, going_on: NDArray[np.bool_], positions: Floats) -> None:
@@ -44,6 +48,7 @@ class History:
         self._saccade = positions - self.position[going_on]
         self._seen = np.maximum(self._seen, self._on)[going_on]
         self._recent = (self._recent + self._on)[going_on] / 2
+        self._on_target_before = self._on_target[going_on]
         self._arrive(positions)
 
     def _arrive(self, positions: Floats) -> None:
@@ -52,6 +57,10 @@ class History:
         reach = self._offsets / (0.4 * self._candidates.sizes + 1)
         self._on = np.exp(-0.5 * np.minimum(reach[..., 0] ** 2 + reach[..., 1] ** 2, 30))
         self._on[:, -1] = 0  # the whole photograph is no object
+        outside = (np.abs(self._offsets) - self._candidates.sizes / 2).clip(min=0)
+        gaps, share = np.sqrt(outside[..., 0] ** 2 + outside[..., 1] ** 2), self._candidates.target_share
+        self._on_target = (np.exp(-gaps / EDGE_DEGREES) * share).sum(axis=1)
+        self._from_target = ((np.log(gaps + 0.5) - 1.5) * share).sum(axis=1)
 
     def observe(self) -> Observation:
         """Nothing here is an absolute position, so any start and any shape of picture look alike."""
@@ -75,9 +84,10 @@ class History:
         state[:, 5] = self._present
         state[:, 6] = np.log(amplitude + 1) - 1
         state[:, 7] = on[:, candidates.target_share.argmax()] * 2
-        state[:, 8:] = (np.stack([on, seen, np.maximum(on, seen)], axis=1) * candidates.target_share).sum(
-            axis=2
-        ) * 2
+        looked = np.stack([on, seen, np.maximum(on, seen)], axis=1)
+        state[:, 8:11] = (looked * candidates.target_share).sum(axis=2) * 2
+        state[:, 11:15] = candidates.stand_in, candidates.free_viewing, self._target_size, step / 5 - 1
+        state[:, 15:] = np.column_stack([self._on_target * 2, self._on_target_before * 2, self._from_target])
         return Observation(
             candidates.features[None],
             candidates.sizes[None],

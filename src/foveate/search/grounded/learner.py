@@ -10,75 +10,68 @@ from sklearn.linear_model import LogisticRegression
 
 from foveate.progress import Track
 from foveate.scanpath import Floats
-from foveate.search.datasets import Located
+from foveate.search.datasets import Framed, Located
 from foveate.search.grounded.candidates import PRESENCE_FEATURES
-from foveate.search.grounded.detector import CachingDetector
-from foveate.search.grounded.examples import Example, make_examples
-from foveate.search.grounded.history import Observation
+from foveate.search.grounded.decisions import Decisions
+from foveate.search.grounded.detector import CachingDetector, Detector
+from foveate.search.grounded.examples import Example, imageless_examples, make_examples
 from foveate.search.grounded.model import GroundedModel
-from foveate.search.grounded.policy import DURATION_UNIT_MS, LAYERS, Policy
+from foveate.search.grounded.policy import LAYERS, Focus, Policy
+from foveate.search.grounded.salience import fit_salience
+from foveate.search.grounded.scene import Knowledge
+from foveate.search.grounded.vocabulary import vocabulary
 from foveate.search.options import TrainingOptions
 
-VALIDATION_ROWS = 1024
 LEARNING_RATE = 0.01
-# Weight decay is this over the number of fixations, so the prior fades as the data grows.
-PRIOR_FIXATIONS = 5000
+# Weight decay is this over an epoch's number of fixations, so the prior fades as the data grows.
+PRIOR_FIXATIONS = 10_000
+# An epoch has every search with an image, and at most so many times as many fixations of the other kinds.
+IMAGELESS, FREE_VIEWING = 2.0, 1.5
+# On the detector's scores, so that the policy cannot learn a photograph by heart.
+SCORE_NOISE = 0.35
+# Chosen so that held-out samples reach the target as often, and as soon, as people do.
+FOCUS = Focus(temperature=0.85, scatter=0.7, patience=0.15)
 OUTPUT_LAYERS = ("landing", "duration")
-
-
-class Decisions:
-    """Every fixation of some examples, as tensors."""
-
-    def __init__(self, examples: Sequence[Example]) -> None:
-        def rows(name: str) -> torch.Tensor:
-            return torch.from_numpy(np.concatenate([getattr(example, name) for example in examples]))
-
-        self.offsets, self.relations, self.state = rows("offsets"), rows("relations"), rows("state")
-        self.saccades, self.stops, self.durations_ms = rows("saccades"), rows("stops"), rows("durations_ms")
-        self.features = torch.from_numpy(np.stack([example.candidates.features for example in examples]))
-        self.sizes = torch.from_numpy(np.stack([example.candidates.sizes for example in examples]))
-        self.owner = torch.repeat_interleave(torch.tensor([len(example.stops) for example in examples]))
-
-    def __len__(self) -> int:
-        return len(self.stops)
-
-    def loss(self, policy: Policy, rows: torch.Tensor) -> torch.Tensor:
-        """The mean negative log-likelihood of saccade, stop and duration."""
-        owner, saccades, stops = self.owner[rows], self.saccades[rows], self.stops[rows]
-        seen = Observation(
-            self.features[owner],
-            self.sizes[owner],
-            self.offsets[rows],
-            self.relations[rows],
-            self.state[rows],
-        )
-        mixture, stop_logit = policy.decide(seen)
-        mean, deviation = policy.duration(seen.state, saccades, stops)
-        root = (self.durations_ms[rows] / DURATION_UNIT_MS) ** (1 / 3)
-        loss: torch.Tensor = (
-            -(policy.log_density(mixture, saccades) * (1 - stops)).mean()
-            + torch.nn.functional.binary_cross_entropy_with_logits(stop_logit, stops)
-            + torch.nn.functional.gaussian_nll_loss(mean, root, deviation**2)
-        )
-        return loss
 
 
 class GroundedLearner:
     @classmethod
     def prepare(
-        cls, trials: Sequence[Located], validation: Sequence[Located], options: TrainingOptions, track: Track
+        cls,
+        trials: Sequence[Located],
+        validation: Sequence[Located],
+        options: TrainingOptions,
+        track: Track,
+        imageless: Sequence[Framed] = (),
     ) -> "GroundedLearner":
         detector = CachingDetector()
-        examples, held_out = (make_examples(part, detector, track) for part in (trials, validation))
-        return cls(examples, held_out, options)
+        knowledge = learn_knowledge(trials, detector, options.seed, track)
+        examples, held_out = (
+            make_examples(part, detector, knowledge, track) for part in (trials, validation)
+        )
+        return cls(examples + imageless_examples(imageless, examples), held_out, knowledge, options)
 
     def __init__(
-        self, examples: Sequence[Example], validation: Sequence[Example], options: TrainingOptions
+        self,
+        examples: Sequence[Example],
+        validation: Sequence[Example],
+        knowledge: Knowledge,
+        options: TrainingOptions,
     ) -> None:
-        self._examples, self._decisions = examples, Decisions(examples)
+        self._examples, self._knowledge = (
+            [each for each in examples if not each.candidates.stand_in],
+            knowledge,
+        )
+        kinds = [
+            ([each for each in self._examples if each.trial.target], 1.0),
+            ([each for each in examples if each.candidates.stand_in], IMAGELESS),
+            ([each for each in self._examples if not each.trial.target], FREE_VIEWING),
+        ]
+        sources = [(Decisions(part), times) for part, times in kinds if part]
+        self._sources = [(rows, min(len(rows), round(times * len(sources[0][0])))) for rows, times in sources]
         self._validation = Decisions(validation) if validation else None
         self._rng = np.random.default_rng(options.seed)
-        self._batches = math.ceil(len(self._decisions) / options.batch_size)
+        self._batches = math.ceil(self._sources[0][1] / options.batch_size)
         self._steps = options.epochs * self._batches
 
         self.weights: dict[str, torch.Tensor] = {}
@@ -88,32 +81,39 @@ class GroundedLearner:
             self.weights[f"{name}.weight"] = torch.tensor(drawn, dtype=torch.float32, requires_grad=True)
             self.weights[f"{name}.bias"] = torch.zeros(outputs, requires_grad=True)
         self._policy = Policy(self.weights, torch)
-        decay = min(PRIOR_FIXATIONS / len(self._decisions), 2)
+        decay = min(PRIOR_FIXATIONS / sum(count for _, count in self._sources), 2)
         self.optimiser: torch.optim.Optimizer = torch.optim.AdamW(
             self.weights.values(), LEARNING_RATE, weight_decay=decay, fused=True
         )
 
-    def shuffled_batches(self) -> Sequence[torch.Tensor]:
-        return torch.from_numpy(self._rng.permutation(len(self._decisions))).tensor_split(self._batches)
+    def shuffled_batches(self) -> Sequence[tuple[torch.Tensor, ...]]:
+        orders = (torch.from_numpy(self._rng.permutation(len(rows))[:count]) for rows, count in self._sources)
+        return list(zip(*(order.tensor_split(self._batches) for order in orders), strict=True))
 
-    def backward(self, batch: torch.Tensor) -> float:
-        loss = self._decisions.loss(self._policy, batch)
+    def backward(self, batch: tuple[torch.Tensor, ...]) -> float:
+        parts = [(source, rows) for (source, _), rows in zip(self._sources, batch, strict=True) if len(rows)]
+        losses = [source.loss(self._policy, rows, SCORE_NOISE) for source, rows in parts]
+        loss = torch.stack(losses).sum() / sum(map(len, batch))
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(self.weights.values(), 1)
         return loss.item()
 
     def validation_loss(self) -> float | None:
-        if (decisions := self._validation) is None:
-            return None
-        parts = torch.split(torch.arange(len(decisions)), VALIDATION_ROWS)
-        return sum(decisions.loss(self._policy, rows).item() * len(rows) for rows in parts) / len(decisions)
+        return self._validation.mean_loss(self._policy) if self._validation else None
 
     def rate_factor(self, step: int) -> float:
         return min((step + 1) / (0.1 * self._steps), 1) * (1 + math.cos(math.pi * step / self._steps)) / 2
 
     def model(self, weights: dict[str, Floats], record: dict[str, Any]) -> GroundedModel:
         conditions = sorted({example.trial.condition for example in self._examples})
-        return GroundedModel(weights | _fit_presence(self._examples), conditions, record)
+        presence = _fit_presence([example for example in self._examples if example.trial.target])
+        fixed = self._knowledge._asdict() | {"focus": np.array(FOCUS, np.float32)}
+        return GroundedModel(weights | presence | fixed, conditions, record)
+
+
+def learn_knowledge(trials: Sequence[Located], detector: Detector, seed: int, track: Track) -> Knowledge:
+    words = np.stack([detector.embed(word)[-1] for word in vocabulary()])
+    return Knowledge(words, fit_salience(trials, detector, seed, track))
 
 
 def _fit_presence(examples: Sequence[Example]) -> dict[str, Floats]:

@@ -19,6 +19,12 @@ class Placement:
     degrees_per_pixel: float
     size_degrees: Floats
 
+    @classmethod
+    def of(cls, near: Floats, far: Floats) -> "Placement":
+        """From two corners, in pixels."""
+        scale = float((SCREEN_DEGREES / (far - near)).min())
+        return cls((near + far) / 2, scale, ((far - near) * scale).astype(np.float32))
+
     def to_degrees(self, pixels: Floats) -> Floats:
         """A point on a border becomes the nearest point of the photograph."""
         degrees = (pixels - self.centre_pixels) * self.degrees_per_pixel
@@ -31,6 +37,4 @@ class Placement:
 def place_photograph(picture: Picture) -> tuple[Image.Image, Placement]:
     bounds = content_bounds(picture.pixels)
     near, far = np.reshape(bounds, (2, 2)) * (np.array([picture.width, picture.height]) / picture.pixels.size)
-    scale = float((SCREEN_DEGREES / (far - near)).min())
-    size = ((far - near) * scale).astype(np.float32)
-    return picture.pixels.crop(bounds), Placement((near + far) / 2, scale, size)
+    return picture.pixels.crop(bounds), Placement.of(near, far)

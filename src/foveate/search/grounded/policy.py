@@ -47,6 +47,26 @@ class Mixture(NamedTuple):
     along: Array
 
 
+class Focus(NamedTuple):
+    """A density holds the model's doubts as well as people's differences, so plain draws from it scatter more
+    than people do. Searches are drawn with a lower `temperature` for the choice of candidate, a share of the
+    `scatter` round it, and `patience` taken from the log-odds of stopping.
+    """
+
+    temperature: float = 1.0
+    scatter: float = 1.0
+    patience: float = 0.0
+
+    def narrow(self, mixture: Mixture) -> Mixture:
+        landings = np.exp(mixture.log_weights).reshape(len(mixture.means), -1, LANDINGS) + 1e-30
+        sharpened = landings * (landings[..., :1] + landings[..., 1:]) ** (1 / self.temperature - 1) + 1e-30
+        weights = sharpened.reshape(len(landings), -1)
+        log_weights = np.log(weights / weights.sum(axis=1, keepdims=True))
+        return Mixture(
+            log_weights, mixture.means, mixture.spreads * self.scatter, mixture.along * self.scatter
+        )
+
+
 class Policy:
     def __init__(self, weights: Mapping[str, Array], library: ModuleType = np) -> None:
         self.weights = weights

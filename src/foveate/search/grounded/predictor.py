@@ -10,13 +10,14 @@ from PIL import Image
 
 from foveate.errors import InputError
 from foveate.scanpath import Floats
-from foveate.search.grounded.candidates import Candidates, Scene
+from foveate.search.grounded.candidates import Candidates, find_candidates
 from foveate.search.grounded.consensus import consensus
 from foveate.search.grounded.density import replay_densities
 from foveate.search.grounded.detector import EXPORT_VERSION, Detector
 from foveate.search.grounded.model import GroundedModel
 from foveate.search.grounded.photograph import Placement, place_photograph
 from foveate.search.grounded.policy import Policy
+from foveate.search.grounded.scene import Scene
 from foveate.search.grounded.simulation import MAX_FIXATIONS, simulate
 from foveate.search.pictures import Picture
 from foveate.search.prediction import Search
@@ -24,7 +25,7 @@ from foveate.search.predictor import REMEMBERED_TARGETS, Predictor
 from foveate.search.request import Condition
 
 # The typical scanpath is the consensus of this many searches, each followed this far.
-PANEL, PANEL_FIXATIONS = 64, 10
+PANEL, PANEL_FIXATIONS = 64, 12
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class _Encoding:
 
 @dataclass(frozen=True)
 class _Search(Search):
-    weights: dict[str, Floats]
+    model: GroundedModel
     candidates: Candidates
     placement: Placement
     start: Floats
@@ -58,12 +59,13 @@ class _Search(Search):
         start, *landings = self.placement.to_degrees(np.vstack([self.start, chosen]))
         points = (places - self.placement.centre_pixels) * self.placement.degrees_per_pixel
         return replay_densities(
-            Policy(self.weights), self.candidates, start, landings, self.share_present, points
+            Policy(self.model.weights), self.candidates, start, landings, self.share_present, points
         )
 
     def _simulate(self, present: NDArray[np.bool_], rng: np.random.Generator, longest: int) -> list[Floats]:
         return simulate(
-            Policy(self.weights),
+            Policy(self.model.weights),
+            self.model.focus,
             self.candidates,
             self.placement.to_degrees(self.start),
             present,
@@ -84,21 +86,25 @@ class GroundedPredictor(Predictor):
 
     def _encode(self, picture: Picture) -> _Encoding:
         photograph, placement = place_photograph(picture)
-        scene = Scene(self._detector.detect(photograph), self._detector.any_object, placement.size_degrees)
+        detections, any_object = self._detector.detect(photograph), self._detector.any_object
+        scene = Scene(detections, any_object, placement.size_degrees, self._model.knowledge)
         sketch = photograph.resize((64, 64), Image.Resampling.NEAREST)
         return _Encoding(scene, placement, xxhash.xxh3_64_intdigest(sketch.tobytes()))
 
     def _search(self, encoding: _Encoding, phrase: str, condition: Condition, start: Floats) -> _Search:
         known = self._model.conditions
-        if condition != "auto" and condition not in known:
-            raise InputError(
-                f"condition '{condition}': this model was trained on '{known[0]}' alone; use that"
+        if not set(known) & ({"present", "absent"} if condition == "auto" else {condition}):
+            asked = f"condition '{condition}'" if phrase else "no target given"
+            remedy = (
+                "name a target" if not phrase else "give no target" if known == ["freeview"] else "use that"
             )
-        candidates = encoding.scene.candidates(self._embed(phrase))
+            trained = " and ".join(map(repr, known))
+            raise InputError(f"{asked}: this model was trained on {trained} alone; {remedy}")
+        candidates = find_candidates(encoding.scene, self._embed(phrase) if phrase else None)
         p_present = self._model.p_present(candidates)
         if p_present is None:
-            share = float(known == ["present"])
+            share = float(bool(phrase) and "present" in known)
         else:
             share = {"present": 1.0, "absent": 0.0, "auto": p_present}[condition]
         salt = xxhash.xxh3_64_intdigest(phrase.encode(), encoding.digest)
-        return _Search(self._model.weights, candidates, encoding.placement, start, share, salt, p_present)
+        return _Search(self._model, candidates, encoding.placement, start, share, salt, p_present)

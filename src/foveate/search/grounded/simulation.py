@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from foveate.scanpath import Floats
 from foveate.search.grounded.candidates import Candidates
 from foveate.search.grounded.history import History
-from foveate.search.grounded.policy import DURATION_UNIT_MS, Mixture, Policy
+from foveate.search.grounded.policy import DURATION_UNIT_MS, Focus, Mixture, Policy
 
 # One target-absent search in 300 is longer.
 MAX_FIXATIONS = 30
@@ -17,6 +17,7 @@ BATCH = 128
 
 def simulate(
     policy: Policy,
+    focus: Focus,
     candidates: Candidates,
     start: Floats,
     present: NDArray[np.bool_],
@@ -27,12 +28,15 @@ def simulate(
     return [
         search
         for first in range(0, len(present), BATCH)
-        for search in _simulate_batch(policy, candidates, start, present[first : first + BATCH], rng, longest)
+        for search in _simulate_batch(
+            policy, focus, candidates, start, present[first : first + BATCH], rng, longest
+        )
     ]
 
 
 def _simulate_batch(
     policy: Policy,
+    focus: Focus,
     candidates: Candidates,
     start: Floats,
     present: NDArray[np.bool_],
@@ -51,8 +55,9 @@ def _simulate_batch(
 
         seen = history.observe()
         mixture, stop_logit = policy.decide(seen)
-        going_on = (stop_logit < stop_noise) & (step < longest - 1)
-        landings = (history.position + draw_saccades(mixture, pick, noise)).clip(-half_size, half_size)
+        going_on = (stop_logit - focus.patience < stop_noise) & (step < longest - 1)
+        drawn = draw_saccades(focus.narrow(mixture), pick, noise)
+        landings = (history.position + drawn).clip(-half_size, half_size)
         saccades = (landings - history.position) * going_on[:, None]
         mean, deviation = policy.duration(seen.state, saccades, (~going_on).astype(np.float32))
 

@@ -22,8 +22,10 @@ function moveStart(x, y) {
 function question() {
   const form = new FormData();
   form.set("image", file);
-  form.set("target", $("target").value);
-  form.set("condition", $("condition").value);
+  if ($("target").value.trim()) {
+    form.set("target", $("target").value);
+    form.set("condition", $("condition").value);
+  }
   if (start) form.set("start", start.join());
   for (const { x, y, width, height } of regions.list) form.append("region", [x, y, width, height].join());
   return form;
@@ -32,7 +34,6 @@ function question() {
 // One request at a time: whatever changes meanwhile is asked for next, and the old answer is dropped.
 const predict = guarded(async () => {
   if (!file) throw new Error("Choose a picture first");
-  if (!$("form").reportValidity()) return forget();
   stale = true;
   if (busy) return;
   $("stage").ariaBusy = busy = true;
@@ -75,10 +76,10 @@ function show({ prediction, picture, heat }, form) {
   [$("backdrop").src, $("heat").src] = [picture, heat];
   $("heat").hidden = !$("with-heat").checked;
   $("result").hidden = $("stage").inert = false;
-  $("title").textContent = `Search for “${prediction.target}”`;
+  $("title").textContent = prediction.target ? `Search for “${prediction.target}”` : "Free viewing";
   const total = typical.reduce((sum, fixation) => sum + fixation.duration_ms, 0);
   const presence = p_present === null ? "" : `It is in the picture with probability ${percent(p_present)}. `;
-  $("summary").textContent = `${presence}The typical search has ${typical.length} fixations${total ? `, and takes ${(total / 1000).toFixed(1)}\u00a0s` : ""}.`;
+  $("summary").textContent = `${presence}The typical scanpath has ${typical.length} fixations${total ? `, and takes ${(total / 1000).toFixed(1)}\u00a0s` : ""}.`;
   regions.list.forEach((box, index) => (box.report = prediction.regions[index]));
   regions.draw();
   $("regions").replaceChildren(...prediction.regions.map(({ p_fixated, time_ms }, index) => {
