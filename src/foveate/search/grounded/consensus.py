@@ -28,8 +28,8 @@ def consensus(searches: Sequence[Floats]) -> Floats:
 
 
 def _closeness(a: Floats, b: Floats, degrees: float) -> Floats:
-    squares = (a[..., 0] - b[..., 0]) ** 2 + (a[..., 1] - b[..., 1]) ** 2
-    closeness: Floats = np.exp(-0.5 * np.minimum(squares / degrees**2, 60))
+    dx, dy = (a[..., axis] / degrees - b[..., axis] / degrees for axis in (0, 1))
+    closeness: Floats = np.exp(np.minimum(dx * dx + dy * dy, 60) * -0.5)
     return closeness
 
 

@@ -25,7 +25,7 @@ from foveate.search.predictor import REMEMBERED_TARGETS, Predictor
 from foveate.search.request import Condition
 
 # The typical scanpath is the consensus of this many searches, each followed this far.
-PANEL, PANEL_FIXATIONS = 64, 12
+PANEL, SEARCH_FIXATIONS, VIEWING_FIXATIONS = 64, 10, 12
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ class _Search(Search):
 
     def typical(self) -> Floats:
         present = np.full(PANEL, self.share_present >= 0.5)
-        return self._in_pixels(consensus(self._simulate(present, np.random.default_rng(0), PANEL_FIXATIONS)))
+        longest = VIEWING_FIXATIONS if self.candidates.free_viewing else SEARCH_FIXATIONS
+        return self._in_pixels(consensus(self._simulate(present, np.random.default_rng(0), longest)))
 
     def sample(self, count: int, seed: int) -> list[Floats]:
         # Salted by photograph and target, or one seed would give every trial of a study the same luck.
