@@ -1,10 +1,13 @@
 import json
 
+import numpy as np
 import pytest
 from conftest import ASTRONAUT, COFFEE, OBJECTS, assert_refused, run
 from PIL import Image, ImageOps
 
 import foveate
+from foveate.search.framings import other_framings
+from foveate.search.pictures import load_picture
 
 SHUTTLE = OBJECTS["space shuttle"]
 
@@ -25,9 +28,9 @@ def test_a_thing_that_is_painted_over_is_harder_to_find(predictor, tmp_path):
         tmp_path / "out.png",
     )
     record = json.loads(result.stdout)
-    assert (
-        record["a"] == predictor.predict(ASTRONAUT, "space shuttle", samples=0, regions=[SHUTTLE]).to_dict()
-    )
+    alone = predictor.predict(ASTRONAUT, "space shuttle", regions=[SHUTTLE]).to_dict()
+    assert record["a"]["typical"] == alone["typical"]
+    assert record["a"]["regions"][0]["p_within"] == pytest.approx(alone["regions"][0]["p_within"], abs=0.15)
     [a], [b], [change] = record["a"]["regions"], record["b"]["regions"], record["b_minus_a"]
     assert (b["x"], b["height"]) == (2 * SHUTTLE.x, 2 * SHUTTLE.height)
     assert change["p_within"][1] == pytest.approx(b["p_within"][1] - a["p_within"][1])
@@ -48,6 +51,15 @@ def test_a_region_can_move_with_its_thing(predictor):
         )
     assert abs(result.to_dict()["b_minus_a"][0]["p_fixated"]) < 0.15
     assert len(result.plot().axes) == 3
+
+
+def test_a_framing_maps_back_onto_its_picture():
+    pixels = np.zeros((300, 500, 3), np.uint8)
+    pixels[40:50, 420:430] = 255
+    for framed, (factor, offset) in other_framings(load_picture(pixels), 5):
+        grey = np.asarray(framed.pixels)[..., 0].astype(float)
+        y, x = (np.indices(grey.shape) * grey).sum(axis=(1, 2)) / grey.sum() + 0.5
+        assert [x, y, 200] * factor + offset == pytest.approx([425, 45, 200], abs=0.1)
 
 
 def test_the_same_picture_twice_shows_no_change():

@@ -74,4 +74,4 @@ def _describe(result: "Comparison") -> str:
             chances, time = "".join(f"{p:>10.0%}" for p in report.p_within), report.time_ms
             when = "-" if time is None else f"{time:.0f}"
             lines.append(f"{f'{index + 1} in {letter}':<8}{chances}{report.p_fixated:>7.0%}{when:>7}")
-    return "\n".join([*lines, "", "Validated on photographs only. Gaps of a few points are noise."])
+    return "\n".join([*lines, "", "Validated on photographs only. A gap of under 6 points may be noise."])

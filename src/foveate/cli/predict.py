@@ -127,6 +127,6 @@ def _describe(prediction: "Prediction") -> str:
     for report in prediction.regions:
         when = "" if report.time_ms is None else f", after {report.time_ms:.0f} ms on average"
         steps = ", ".join(f"{share:.0%}" for share in report.p_within)
-        lines.append(f"Region {report.box}: looked at in {report.p_fixated:.0%} of searches{when}")
+        lines.append(f"Region {report.box}: looked at in {report.p_fixated:.0%} of scanpaths{when}")
         lines.append(f"  within 1 to {len(report.p_within)} fixations: {steps}")
     return "\n".join(lines)

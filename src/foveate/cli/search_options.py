@@ -7,7 +7,7 @@ import typer
 
 Target = Annotated[
     str | None,
-    typer.Argument(metavar="[TARGET]", help="What is searched for, in English. Without it: free viewing."),
+    typer.Argument(metavar="TARGET", help="What is searched for, in English. Without it: free viewing."),
 ]
 Condition = Annotated[
     str, typer.Option(metavar="auto|present|absent", help="Whether the target is in the picture.")

@@ -64,7 +64,6 @@ def train(
         device=device,
         seed=seed,
     )
-    summary = (
-        f"Trained on {record['scanpaths']} scanpaths of {record['images']} images; use it with --model {out}"
-    )
-    print(json.dumps({"out": str(out), **record}) if as_json else summary)
+    more = f", and {record.get('imageless_scanpaths', 0)} without one" if imageless else ""
+    summary = f"Trained on {record['scanpaths']} scanpaths of {record['images']} images{more}"
+    print(json.dumps({"out": str(out), **record}) if as_json else f"{summary}; use it with --model {out}")

@@ -132,6 +132,7 @@ def _draw_region(axes: Axes, box: Box, label: str, inch: float) -> None:
         textcoords="offset points",
         va="bottom",
         zorder=6,
+        annotation_clip=False,
         fontsize=8,
         color=INK,
         bbox={"facecolor": "white", "edgecolor": "none", "pad": 2},

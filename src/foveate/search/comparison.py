@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # Each has a chart in the figure.
 MAX_REGIONS = 12
+FRAMINGS = 8
 
 
 @dataclass(frozen=True)
@@ -78,15 +79,15 @@ def compare(
     if first.regions and not second.regions:
         if not math.isclose(*np.divide(sizes[0], sizes[1]), rel_tol=0.01):
             raise InputError(
-                f"{pictures[1].label}: has another shape than {pictures[0].label}; say where the regions lie "
-                "in it with --region-b"
+                f"{pictures[1].label}: has another shape than the first picture; say where the regions lie "
+                "in it with --region-b (in Python, regions_b)"
             )
         second = replace(first, regions=tuple(map(Mapping.fitting(*sizes).box, first.regions)))
     questions = list(zip(pictures, (first, second), strict=True))
     for picture, request in questions:
         request.check_fits(picture)
     model = predictor or load_predictor()
-    return Comparison(*(model.answer(picture, target, request) for picture, request in questions))
+    return Comparison(*(model.answer(picture, target, request, FRAMINGS) for picture, request in questions))
 
 
 def _change(a: RegionReport, b: RegionReport) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import xxhash
 
 from foveate.errors import InputError
 from foveate.scanpath import Floats
+from foveate.search.framings import PooledSearch, other_framings
 from foveate.search.pictures import Picture, PictureSource, load_picture
 from foveate.search.prediction import Prediction, Search, start_of
 from foveate.search.request import Condition, Request
@@ -53,8 +54,10 @@ class Predictor(ABC):
         """
         return self.answer(image, target, Request.checked(samples, seed, condition, start, regions))
 
-    def answer(self, image: PictureSource | EncodedImage, target: str | None, request: Request) -> Prediction:
-        """`predict`, for options that are checked already."""
+    def answer(
+        self, image: PictureSource | EncodedImage, target: str | None, request: Request, framings: int = 1
+    ) -> Prediction:
+        """`predict`, for options that are checked already. More `framings` are slower, and steadier."""
         phrase, condition = request.task(target)
         encoded = image if isinstance(image, EncodedImage) else self.encode(image)
         if encoded.fingerprint != self.fingerprint:
@@ -62,7 +65,13 @@ class Predictor(ABC):
                 f"{encoded.picture.label}: was encoded by another model; encode it with this one"
             )
         request.check_fits(encoded.picture)
-        search = self._search(encoded.encoding, phrase, condition, start_of(encoded.picture, request))
+        task = phrase, condition, start_of(encoded.picture, request)
+        search = self._search(encoded.encoding, *task)
+        if framings > 1:
+            others = other_framings(encoded.picture, framings - 1)
+            search = PooledSearch(
+                search, [(self._search(self._encode(each), *task), back) for each, back in others]
+            )
         return Prediction(encoded.picture, target, request, search)
 
     def encode(self, image: PictureSource) -> EncodedImage:

@@ -1,5 +1,6 @@
 """Files of any kind -> trials, each with its frame."""
 
+import logging
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -20,6 +21,8 @@ from foveate.search.datasets.trial import HumanTrial, Key, Located, merged
 # Of the frame's width.
 AT_CENTRE = 0.05
 TABLES = (".csv", ".tsv", ".txt", ".parquet")
+
+log = logging.getLogger(__name__)
 
 
 class Framed(NamedTuple):
@@ -75,24 +78,27 @@ def read_framed_trials(
 
 
 def imageless_trials(files: Iterable[Path], located: Iterable[Located], stated: Size | None) -> list[Framed]:
-    """The searches that are not among `located`, in the frame of their file's others. Present targets need a
-    box.
-    """
-    frames, found = {each.trial.key: each.frame for each in located}, []
+    """The searches that are not among `located`. Their images are taken to be like their file's others."""
+    sizes, found = {each.trial.key: each.size for each in located}, list[Framed]()
     for file in files:
         trials = [trial for trial in read_human_trials(file) if trial.target]
-        lacking = [t for t in trials if t.key not in frames and (t.target_box or not t.present)]
-        found += [Framed(trial, trial.frame) for trial in lacking if trial.frame]
-        if unstated := [trial for trial in lacking if not trial.frame]:
-            own = {stated} if stated else {frames[trial.key] for trial in trials if trial.key in frames}
+        found += [Framed(trial, trial.frame) for trial in trials if trial.frame]
+        unstated = [trial for trial in trials if not trial.frame]
+        if any(trial.key not in sizes for trial in unstated):
+            own = {stated} if stated else {sizes[trial.key] for trial in trials if trial.key in sizes}
             if len(own) != 1:
                 raise InputError(
                     f"{file}: its images differ in size, so trials without one have no frame; give --frame "
                     "WxH, or leave out --imageless"
                 )
-            [frame] = own
-            found += map(Framed._make, settle_frames(file, unstated, [frame] * len(unstated), frame))
-    return found
+            found += map(Framed._make, settle_frames(file, unstated, [*own] * len(unstated), stated))
+    lacking = [framed for framed in found if framed.trial.key not in sizes]
+    usable = [framed for framed in lacking if framed.trial.target_box or not framed.trial.present]
+    if len(usable) < len(lacking):
+        log.info(
+            "Left out %d trials with neither an image nor their target's box.", len(lacking) - len(usable)
+        )
+    return usable
 
 
 def _with_starts(trial: HumanTrial, frame: Size) -> HumanTrial:

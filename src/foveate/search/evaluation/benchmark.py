@@ -139,7 +139,10 @@ class _Runner:
         self, setting: str, split: Split, records: dict[str, Any]
     ) -> Iterator[tuple[str, Predictor, int]]:
         searching = SETTINGS[setting].tested_on != "freeview"
-        for options in (each for each in self.contenders if searching or each.architecture == "grounded"):
+        for options in self.contenders:
+            if not searching and options.architecture == "gazeformer":
+                log.info("%s, %s: leaving out the Gazeformer, which needs a target.", setting, split.name)
+                continue
             run = TrainingRun.plan(
                 split.training, without_images_of(split.validation, split.training), options
             )

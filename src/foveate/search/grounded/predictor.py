@@ -96,9 +96,7 @@ class GroundedPredictor(Predictor):
         known = self._model.conditions
         if not set(known) & ({"present", "absent"} if condition == "auto" else {condition}):
             asked = f"condition '{condition}'" if phrase else "no target given"
-            remedy = (
-                "name a target" if not phrase else "give no target" if known == ["freeview"] else "use that"
-            )
+            remedy = "give no target" if known == ["freeview"] else "use auto" if phrase else "name a target"
             trained = " and ".join(map(repr, known))
             raise InputError(f"{asked}: this model was trained on {trained} alone; {remedy}")
         candidates = find_candidates(encoding.scene, self._embed(phrase) if phrase else None)
