@@ -56,7 +56,9 @@ def _simulate_batch(
         seen = history.observe()
         mixture, stop_logit = policy.decide(seen)
         going_on = (stop_logit - focus.patience < stop_noise) & (step < longest - 1)
-        drawn = draw_saccades(focus.narrow(mixture), pick, noise)
+        # People's first saccades vary as much as the density says.
+        narrowed = (focus if step else focus._replace(temperature=1)).narrow(mixture)
+        drawn = draw_saccades(narrowed, pick, noise)
         landings = (history.position + drawn).clip(-half_size, half_size)
         saccades = (landings - history.position) * going_on[:, None]
         mean, deviation = policy.duration(seen.state, saccades, (~going_on).astype(np.float32))
