@@ -16,7 +16,7 @@ from foveate.search.grounded.density import replay_densities
 from foveate.search.grounded.detector import EXPORT_VERSION, Detector
 from foveate.search.grounded.model import GroundedModel
 from foveate.search.grounded.photograph import Placement, place_photograph
-from foveate.search.grounded.policy import Policy
+from foveate.search.grounded.policy import Focus, Policy
 from foveate.search.grounded.scene import Scene
 from foveate.search.grounded.simulation import MAX_FIXATIONS, simulate
 from foveate.search.pictures import Picture
@@ -48,13 +48,16 @@ class _Search(Search):
     def typical(self) -> Floats:
         present = np.full(PANEL, self.share_present >= 0.5)
         longest = VIEWING_FIXATIONS if self.candidates.free_viewing else SEARCH_FIXATIONS
-        return self._in_pixels(consensus(self._simulate(present, np.random.default_rng(0), longest)))
+        panel = self._simulate(present, np.random.default_rng(0), longest, self.model.focus)
+        return self._in_pixels(consensus(panel))
 
     def sample(self, count: int, seed: int) -> list[Floats]:
         # Salted by photograph and target, or one seed would give every trial of a study the same luck.
         rng = np.random.default_rng([seed, self.salt])
         present = rng.random(count) < self.share_present
-        return [self._in_pixels(search) for search in self._simulate(present, rng, MAX_FIXATIONS)]
+        # People's first choices vary as much as the density says.
+        first = self.model.focus._replace(temperature=1)
+        return [self._in_pixels(search) for search in self._simulate(present, rng, MAX_FIXATIONS, first)]
 
     def log_densities(self, chosen: Floats, places: Floats) -> Floats:
         start, *landings = self.placement.to_degrees(np.vstack([self.start, chosen]))
@@ -63,10 +66,12 @@ class _Search(Search):
             Policy(self.model.weights), self.candidates, start, landings, self.share_present, points
         )
 
-    def _simulate(self, present: NDArray[np.bool_], rng: np.random.Generator, longest: int) -> list[Floats]:
+    def _simulate(
+        self, present: NDArray[np.bool_], rng: np.random.Generator, longest: int, first: Focus
+    ) -> list[Floats]:
         return simulate(
             Policy(self.model.weights),
-            self.model.focus,
+            (first, self.model.focus),
             self.candidates,
             self.placement.to_degrees(self.start),
             present,

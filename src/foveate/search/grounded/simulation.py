@@ -17,26 +17,29 @@ BATCH = 128
 
 def simulate(
     policy: Policy,
-    focus: Focus,
+    focuses: tuple[Focus, Focus],
     candidates: Candidates,
     start: Floats,
     present: NDArray[np.bool_],
     rng: np.random.Generator,
     longest: int,
 ) -> list[Floats]:
-    """One search for each entry of `present`, as rows of x, y (degrees) and duration (ms)."""
+    """One search for each entry of `present`, as rows of x, y (degrees) and duration (ms).
+
+    `focuses` are for the first saccade, and for the later ones.
+    """
     return [
         search
         for first in range(0, len(present), BATCH)
         for search in _simulate_batch(
-            policy, focus, candidates, start, present[first : first + BATCH], rng, longest
+            policy, focuses, candidates, start, present[first : first + BATCH], rng, longest
         )
     ]
 
 
 def _simulate_batch(
     policy: Policy,
-    focus: Focus,
+    focuses: tuple[Focus, Focus],
     candidates: Candidates,
     start: Floats,
     present: NDArray[np.bool_],
@@ -53,12 +56,10 @@ def _simulate_batch(
         stop_noise, pick = rng.logistic(size=count)[searching], rng.random(count)[searching]
         noise = rng.standard_normal((count, 4), np.float32)[searching]
 
-        seen = history.observe()
+        seen, focus = history.observe(), focuses[step > 0]
         mixture, stop_logit = policy.decide(seen)
         going_on = (stop_logit - focus.patience < stop_noise) & (step < longest - 1)
-        # People's first saccades vary as much as the density says.
-        narrowed = (focus if step else focus._replace(temperature=1)).narrow(mixture)
-        drawn = draw_saccades(narrowed, pick, noise)
+        drawn = draw_saccades(focus.narrow(mixture), pick, noise)
         landings = (history.position + drawn).clip(-half_size, half_size)
         saccades = (landings - history.position) * going_on[:, None]
         mean, deviation = policy.duration(seen.state, saccades, (~going_on).astype(np.float32))
