@@ -13,8 +13,9 @@ pytest.importorskip("torch")
 @pytest.mark.parametrize("name", SETTINGS)
 @pytest.mark.parametrize("test_files", [False, True])
 def test_no_split_leaks_an_image_a_condition_or_an_unseen_target(shared, name, test_files):
-    data, setting = shared / "data/coco-search18", SETTINGS[name]
-    trials = trials_with_images([data / "present.json", data / "absent.json"], data / "images")
+    data, setting = shared / "data" / ("osie" if name == "freeview" else "coco-search18"), SETTINGS[name]
+    files = ["freeview.json"] if name == "freeview" else ["present.json", "absent.json"]
+    trials = trials_with_images([data / file for file in files], data / "images")
     parts = (trials[::3], trials[1::3], trials[2::3]) if test_files else (trials, [], [])
     corpus = Corpus(*parts, lambda trial: len(trial.scanpaths) > 1, folds=5, seed=0)
     splits = list(corpus.splits(setting, ()))
@@ -83,7 +84,7 @@ def test_zerogaze_weights_targets_by_their_test_cases(study, tmp_path):
     [result] = foveate.benchmark(*common, settings=["zerogaze"], targets=["Flag"], architectures=[]).values()
     assert result["trials"]["dropped"] == {"other_target": 3}
     for options, words in (
-        ({"settings": ["absent"]}, "needs target-absent"),
+        ({"settings": ["absent"]}, "needs 'absent' trials"),
         ({"targets": ["mug"]}, "no trial"),
     ):
         with pytest.raises(foveate.InputError, match=words):

@@ -16,6 +16,9 @@ from foveate.metrics.conditional import ConditionalScorer
 from foveate.metrics.scoring import Case, Protocol
 from foveate.search.evaluation.coco_annotations import maps_from_annotations
 from foveate.search.evaluation.label_maps import labeller
+from foveate.search.grounded.model import SHIPPED, GroundedModel
+from foveate.search.grounded.policy import Focus
+from foveate.search.model_file import ModelFile
 
 START, LEFT, CUP = [840, 525, 100], [300, 525, 200], [1300, 300, 300]
 
@@ -269,8 +272,11 @@ def test_information_is_gained_over_other_images_only():
     assert gain("abc") < -0.5
 
 
-def test_the_default_models_density_is_that_of_its_samples(predictor, study):
-    prediction = predictor.predict(study / "images/0.png", "helmet", samples=6000)
+def test_the_default_models_density_is_that_of_its_samples_without_focus(study, tmp_path):
+    model = GroundedModel.read(ModelFile.load(SHIPPED))
+    model.weights["focus"] = np.array(Focus(), np.float32)
+    model.save(tmp_path)
+    prediction = foveate.load_predictor(tmp_path).predict(study / "images/0.png", "helmet", samples=6000)
     places = np.stack(np.meshgrid(np.arange(-198, 840, 4), np.arange(-198, 600, 4)), axis=2).reshape(-1, 2)
     [density] = np.exp(prediction.log_densities(prediction.typical.head(2), places))
     first = np.array([path.points[1] for path in prediction.samples if len(path) > 1])
