@@ -54,7 +54,7 @@ def live(
     from foveate.gaze.screen import Screen
     from foveate.reading.layout import load_layout
     from foveate.reading.live import RelevanceStream
-    from foveate.reading.placing import shown_area
+    from foveate.reading.placing import overflows, shown_area
     from foveate.reading.sessions import single_session
 
     boxes, tracker = load_layout(layout), reading.lsl_source(lsl, screen, origin, lsl_channels, lsl_network)
@@ -67,7 +67,7 @@ def live(
         chunks = play(recorded, speed)
     elif replay is None and tracker is not None:
         stream = RelevanceStream(boxes, model=model, operating_point=operating_point, screen=screen)
-        if (shown := shown_area(boxes, Screen.checked(screen))) and boxes.height > shown.height + 1:
+        if overflows(boxes, shown_area(boxes, Screen.checked(screen))):
             raise InputError(
                 f"{layout}: is taller than its viewport, and LSL has no scroll signal; show the text with "
                 "`foveate serve --lsl auto`"

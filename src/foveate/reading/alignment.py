@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from foveate.errors import InputError
-from foveate.reading.placing import Placed, Placer
+from foveate.reading.placing import Placed, Placer, overflows
 
 MIN_FIXATIONS = 8
 # A hole in the record looks like skipped text, or like leaving early. The longer of these is allowed.
@@ -58,7 +58,7 @@ def too_tall(placed: Placer, deepest: float) -> str | None:
     layout, shown = placed.layout, placed.shown
     page = f"{layout.name} is taller ({layout.height:g} px) than"
     if shown:
-        return f"{page} the viewport ({shown.height:g} px)" if layout.height > shown.height + 1 else None
+        return f"{page} the viewport ({shown.height:g} px)" if overflows(layout, shown) else None
     # No landscape screen shows such a page whole, unless the gaze proves it by getting to the end.
     bottom = (layout.boxes[:, 1] + layout.boxes[:, 3]).max()
     if layout.height > 0.8 * layout.width and deepest < 0.8 * bottom:

@@ -76,6 +76,11 @@ def shown_area(layout: Layout, screen: Screen) -> Box | None:
     return layout.viewport or (Box(0, 0, *screen.pixels) if screen.pixels else None)
 
 
+def overflows(layout: Layout, shown: Box | None) -> bool:
+    """Whether the page is known to need scrolling."""
+    return shown is not None and layout.height > shown.height + 1
+
+
 class Placer:
     """Places fixations as they come, and keeps the totals."""
 

@@ -124,9 +124,8 @@ class _RowRunner:
             raise InputError(self._encoded)
         request = replace(self._request, condition=condition)
         target = row.cells["target"]
-        if not trial_target(target, condition) and target.upper() in BLANK:
-            return self._predictor.answer(self._encoded, None, request).to_dict()
-        return self._predictor.answer(self._encoded, target, request).to_dict()
+        free_viewing = not trial_target(target, condition) and target.upper() in BLANK
+        return self._predictor.answer(self._encoded, None if free_viewing else target, request).to_dict()
 
 
 def _stamp(image: Path) -> str:

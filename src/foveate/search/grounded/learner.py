@@ -58,10 +58,8 @@ class GroundedLearner:
         knowledge: Knowledge,
         options: TrainingOptions,
     ) -> None:
-        self._examples, self._knowledge = (
-            [each for each in examples if not each.candidates.stand_in],
-            knowledge,
-        )
+        self._examples = [each for each in examples if not each.candidates.stand_in]
+        self._knowledge = knowledge
         kinds = [
             ([each for each in self._examples if each.trial.target], 1.0),
             ([each for each in examples if each.candidates.stand_in], IMAGELESS),
