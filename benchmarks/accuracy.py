@@ -5,7 +5,10 @@ python benchmarks/accuracy.py COCO_SEARCH18 OSIE      each holds its JSON files 
 
 import argparse
 import io
+import multiprocessing
+import os
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from itertools import compress, pairwise
 from pathlib import Path
@@ -26,8 +29,8 @@ from foveate.search.pictures import load_picture
 
 SAMPLES = 20
 PLAIN = "samples, without focus"
-PEOPLE, TYPICAL, FLOAT32 = "people", "typical", "typical, float32 detector"
-SAMPLED, SAMPLED_FLOAT32, TOP_BOX = "samples", "samples, float32 detector", "top box twice"
+PEOPLE, TYPICAL, WHOLE = "people", "typical", "typical, whole detector"
+SAMPLED, SAMPLED_WHOLE, TOP_BOX = "samples", "samples, whole detector", "top box twice"
 RESAVED, BORDER = "typical, more borders and saved again", (213, 77)
 ELSEWHERE_PIXELS = 125  # four degrees
 
@@ -47,43 +50,53 @@ def resaved(predictor, picture, target, condition, regions):
     return Scanpath.from_array(rows), again.regions
 
 
-def cross_validate(data, repeats, with_float32):
-    """Per trial, from all repeats: each row's held-out scanpaths, and the figures of presence and regions."""
-    int8 = RememberingDetector()
-    float32 = RememberingDetector("cpu") if with_float32 else None
-    trainer = Trainer(data, int8)
-    paths, figures = ({located.trial.key: defaultdict(list) for located in data.searches} for _ in range(2))
+def held_out(data, detector, repeats):
+    """Each trial of each repeat, with the model that has not seen it."""
+    trainer = Trainer(data, detector)
     for repeat in range(repeats):
         for test, rest in data.folds(repeat):
             model = trainer.train(rest, repeat)
-            plain = replace(model, weights=model.weights | {"focus": np.array(Focus())})
-            predictor, unfocused = GroundedPredictor(model, int8), GroundedPredictor(plain, int8)
-            reference = float32 and GroundedPredictor(model, float32)
             for trial, image, *_ in test:
-                picture, rows, scores = load_picture(image), paths[trial.key], figures[trial.key]
-                known = {"condition": trial.condition, "samples": SAMPLES, "seed": repeat}
-                box = trial.target_box
-                regions = [box, box._replace(x=picture.width - box.x - box.width)] if box else []
-                told = predictor.predict(picture, trial.target, regions=regions, **known)
-                typical_again, regions_again = resaved(
-                    predictor, picture, trial.target, trial.condition, regions[:1]
+                yield (
+                    model,
+                    trial,
+                    load_picture(image),
+                    {"condition": trial.condition, "samples": SAMPLES, "seed": repeat},
                 )
-                rows[PEOPLE] = trial.scanpaths
-                rows[TYPICAL].append(told.typical)
-                rows["typical, condition auto"].append(
-                    predictor.predict(picture, trial.target, samples=0).typical
-                )
-                rows[RESAVED].append(typical_again)
-                rows[SAMPLED] += told.samples
-                rows[PLAIN] += unfocused.predict(picture, trial.target, **known).samples
-                rows[TOP_BOX] = [TopBox(int8).predict(picture, trial.target, samples=0).typical]
-                scores["p_present"].append(told.p_present)
-                scores["top logit"].append(top_logit(int8, picture, trial.target))
-                scores["regions"].append(told.regions + regions_again)
-                if reference:
-                    exact = reference.predict(picture, trial.target, **known)
-                    rows[FLOAT32].append(exact.typical)
-                    rows[SAMPLED_FLOAT32] += exact.samples
+
+
+def cross_validate_published(data, repeats):
+    """The same recipe, trained and tested on the whole detector in float32."""
+    detector, paths = RememberingDetector("cpu", slim=False), defaultdict(lambda: defaultdict(list))
+    for model, trial, picture, known in held_out(data, detector, repeats):
+        exact = GroundedPredictor(model, detector).predict(picture, trial.target, **known)
+        paths[trial.key][WHOLE].append(exact.typical)
+        paths[trial.key][SAMPLED_WHOLE] += exact.samples
+    return [paths[located.trial.key] for located in data.searches]
+
+
+def cross_validate(data, repeats):
+    """Per trial, from all repeats: each row's held-out scanpaths, and the figures of presence and regions."""
+    int8 = RememberingDetector()
+    paths, figures = ({located.trial.key: defaultdict(list) for located in data.searches} for _ in range(2))
+    for model, trial, picture, known in held_out(data, int8, repeats):
+        plain = replace(model, weights=model.weights | {"focus": np.array(Focus())})
+        predictor, unfocused = GroundedPredictor(model, int8), GroundedPredictor(plain, int8)
+        rows, scores = paths[trial.key], figures[trial.key]
+        box = trial.target_box
+        regions = [box, box._replace(x=picture.width - box.x - box.width)] if box else []
+        told = predictor.predict(picture, trial.target, regions=regions, **known)
+        typical_again, regions_again = resaved(predictor, picture, trial.target, trial.condition, regions[:1])
+        rows[PEOPLE] = trial.scanpaths
+        rows[TYPICAL].append(told.typical)
+        rows["typical, condition auto"].append(predictor.predict(picture, trial.target, samples=0).typical)
+        rows[RESAVED].append(typical_again)
+        rows[SAMPLED] += told.samples
+        rows[PLAIN] += unfocused.predict(picture, trial.target, **known).samples
+        rows[TOP_BOX] = [TopBox(int8).predict(picture, trial.target, samples=0).typical]
+        scores["p_present"].append(told.p_present)
+        scores["top logit"].append(top_logit(int8, picture, trial.target))
+        scores["regions"].append(told.regions + regions_again)
     return list(paths.values()), list(figures.values())
 
 
@@ -103,10 +116,9 @@ def report_string_scores(trials, paths):
         }
         pairs = np.stack([table[TYPICAL], table[PEOPLE]], axis=2)
         cells["typical over people"] = [estimate(each, kept, ratio) for each in pairs]
-        for a, b in (SAMPLED, PEOPLE), (TYPICAL, TOP_BOX), (TYPICAL, FLOAT32), (SAMPLED, SAMPLED_FLOAT32):
-            if b in table:
-                ss, fed = table[a] - table[b]
-                cells[f"{a} minus {b}"] = [estimate(ss, kept), estimate(fed, kept, digits=2)]
+        for a, b in (SAMPLED, PEOPLE), (TYPICAL, TOP_BOX), (TYPICAL, WHOLE), (SAMPLED, SAMPLED_WHOLE):
+            ss, fed = table[a] - table[b]
+            cells[f"{a} minus {b}"] = [estimate(ss, kept), estimate(fed, kept, digits=2)]
         print_table(f"{protocol}, {len(kept)} trials", ["SS", "FED"], cells)
 
 
@@ -203,10 +215,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs=2)
     parser.add_argument("--repeats", type=int, default=5, help="different splits into folds")
-    parser.add_argument("--no-float32", action="store_true", help="skip the comparison with PyTorch")
     options = parser.parse_args()
     data = Data.read(*options.folders)
-    paths, figures = cross_validate(data, options.repeats, not options.no_float32)
+    os.environ["OMP_NUM_THREADS"] = "1"  # for the two processes below
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        ours, published = (
+            pool.submit(run, data, options.repeats) for run in (cross_validate, cross_validate_published)
+        )
+        paths, figures = ours.result()
+        paths = [rows | more for rows, more in zip(paths, published.result(), strict=True)]
     trials = [trial for trial, *_ in data.searches]
     report_string_scores(trials, paths)
     report_behaviour(trials, paths)

@@ -22,6 +22,7 @@ from foveate.progress import untracked
 from foveate.search.datasets import trials_with_images
 from foveate.search.gazeformer.learner import GazeformerLearner
 from foveate.search.options import TrainingOptions
+from foveate.search.team import ALONE
 
 ROUNDS, SAMPLES, TRIALS_PER_BATCH = 7, 10, 3
 
@@ -38,7 +39,7 @@ def medians(tasks):
 
 def time_training(trials):
     trials = list({t.path: t for t in trials if len(t.trial.scanpaths) == 10}.values())[:TRIALS_PER_BATCH]
-    learner = GazeformerLearner.prepare(trials, [], TrainingOptions.checked("gazeformer"), untracked)
+    learner = GazeformerLearner.prepare(trials, [], TrainingOptions.checked("gazeformer"), untracked, ALONE)
     [shared] = learner.shuffled_batches()
     alone = [
         replace(e, people=[1], fixations=e.fixations[[n]], valid=e.valid[[n]])

@@ -27,8 +27,8 @@ PROTOCOLS = {
 class RememberingDetector(Detector):
     """The detector is frozen, so every fold can share its work."""
 
-    def __init__(self, torch_device=None):
-        super().__init__(torch_device)
+    def __init__(self, torch_device=None, *, slim=True):
+        super().__init__(torch_device, slim=slim)
         self._seen = {}
 
     def detect(self, photograph):

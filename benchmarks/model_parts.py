@@ -12,8 +12,9 @@ import torch
 from held_out import Data, RememberingDetector, Trainer, estimate, print_table, ratio
 from sklearn.metrics import roc_auc_score
 
-from foveate.search.grounded import learner, owlvit
+from foveate.search.grounded import learner
 from foveate.search.grounded.decisions import Decisions
+from foveate.search.grounded.network import owlvit
 from foveate.search.grounded.policy import Policy
 
 PARTS = "searches without an image", "free viewing", "the vocabulary", "noise on the scores"
@@ -42,7 +43,7 @@ def main():
     parser.add_argument("folders", type=Path, nargs=2)
     parser.add_argument("--repeats", type=int, default=2, help="different splits into folds")
     options = parser.parse_args()
-    data, detector = Data.read(*options.folders), RememberingDetector()
+    data, detector = Data.read(*options.folders), RememberingDetector(slim=False)
     trials, cells = [located.trial for located in data.searches], {}
     whole = held_out_scores(data, detector, (), options.repeats)
     for name, without in {"nothing": (), **{part: [part] for part in PARTS}, "all four": PARTS}.items():

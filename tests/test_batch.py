@@ -8,10 +8,12 @@ import pytest
 from conftest import ASTRONAUT, COFFEE, command, run
 
 import foveate
+from foveate.search import batch_rows
 from foveate.search.batch import Batch
 from foveate.search.grounded.model import SHIPPED, GroundedModel
-from foveate.search.journal import open_journal
+from foveate.search.journal import Journal
 from foveate.search.model_file import ModelFile
+from foveate.search.pictures import load_picture
 from foveate.search.request import Request
 
 ROWS = ["a.jpg,flag,", "b.jpg,spoon,Present", "a.jpg,banana,absent", "b.jpg,cup,NA"]
@@ -59,10 +61,10 @@ def test_each_row_is_the_single_prediction_in_order(predictor, table, out):
 
 
 def test_each_image_is_read_once(predictor, table, out, monkeypatch):
-    read, encode = [], predictor.encode
-    monkeypatch.setattr(predictor, "encode", lambda image: read.append(image.name) or encode(image))
+    read = []
+    monkeypatch.setattr(batch_rows, "load_picture", lambda path: read.append(path.name) or load_picture(path))
     foveate.predict_trials(table, out, predictor)
-    assert read == ["a.jpg", "b.jpg"]
+    assert sorted(read) == ["a.jpg", "b.jpg"]
 
 
 def test_bad_rows_keep_their_place_and_fail_the_command(table, out):
@@ -78,13 +80,11 @@ def test_bad_rows_keep_their_place_and_fail_the_command(table, out):
         assert cause in record["error"]
 
 
-def test_resumes_past_a_cut_line_and_keeps_the_old_output_meanwhile(predictor, table, out):
+def test_resumes_and_keeps_the_old_output_meanwhile(predictor, table, out):
     foveate.predict_trials(table, out, predictor)
     whole = out.read_bytes()
     interrupt(table, out, predictor)
     assert out.read_bytes() == whole
-    [journal] = out.parent.glob("*.partial")
-    journal.write_bytes(journal.read_bytes()[:-1])
     assert foveate.predict_trials(table, out, predictor).resumed >= 2
     assert out.read_bytes() == whole
 
@@ -114,23 +114,31 @@ def test_a_replaced_or_restored_image_is_predicted_again(predictor, table, out):
 
 
 def test_resumes_after_a_kill(predictor, table, out):
-    write(table, [f"a.jpg,thing {number}," for number in range(150)])
+    write(table, [f"a.jpg,thing {number}," for number in range(400)])
     arguments = "predict", "--trials", table, "--out", out, "--json"
     with subprocess.Popen(command(*arguments), stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and sum(p.stat().st_size for p in out.parent.glob("*.partial")) < 20_000:
+        while process.poll() is None and sum(p.stat().st_size for p in out.parent.glob("*-wal")) < 100_000:
             time.sleep(0.01)
         process.kill()
     assert not out.exists()
-    assert 0 < json.loads(run(*arguments).stdout)["resumed"] < 150
+    assert 0 < json.loads(run(*arguments).stdout)["resumed"] < 400
     foveate.predict_trials(table, table.with_name("straight.jsonl"), predictor)
     assert out.read_bytes() == table.with_name("straight.jsonl").read_bytes()
 
 
+def test_a_damaged_journal_is_named(predictor, table, out):
+    interrupt(table, out, predictor)
+    [journal] = out.parent.glob("*.partial")
+    journal.write_bytes(b"x" * 5000)
+    with pytest.raises(foveate.InputError, match=r"partial: cannot be used.*delete"):
+        foveate.predict_trials(table, out, predictor)
+
+
 def test_the_same_run_cannot_go_twice_at_once(out):
     with (
-        open_journal(out, "run"),
+        Journal([]).opened(out, "run"),
         pytest.raises(foveate.InputError, match="another run"),
-        open_journal(out, "run"),
+        Journal([]).opened(out, "run"),
     ):
         pass
 

@@ -9,7 +9,7 @@ from conftest import ASTRONAUT, assert_refused, command, run
 
 from foveate import SetupError
 from foveate.search.cache import cached_folder
-from foveate.search.grounded import owlvit
+from foveate.search.grounded.network import owlvit
 
 PREDICT = "predict", ASTRONAUT, "flag", "--json"
 

@@ -9,6 +9,7 @@ from safetensors.numpy import load_file
 
 import foveate
 from foveate.frames import Mapping
+from foveate.progress import untracked
 from foveate.search.gazeformer import resnet, roberta
 from foveate.search.gazeformer.design import Design, start_codes
 from foveate.search.gazeformer.model import GazeformerModel
@@ -16,6 +17,7 @@ from foveate.search.gazeformer.onnx_operations import OnnxRunner
 from foveate.search.gazeformer.predictor import GazeformerPredictor
 from foveate.search.gazeformer.search import GazeformerSearch
 from foveate.search.model_file import ModelFile
+from foveate.search.team import ALONE
 
 torch = pytest.importorskip("torch")
 
@@ -56,7 +58,7 @@ def test_the_authors_outputs_are_reproduced(shared, runner):
 def test_the_encoders_are_the_published_ones():
     transformers = pytest.importorskip("transformers")
     with Image.open(COFFEE) as image:
-        exported, published = (resnet.ResNet(device).features(image) for device in (None, "cpu"))
+        exported, published = (resnet.ResNet(device).features([image])[0] for device in (None, "cpu"))
     assert exported.shape == (640, 2048)
     np.testing.assert_allclose(exported, published, atol=2e-3)
 
@@ -98,9 +100,7 @@ def test_dropout_keeps_its_share_and_the_mean():
 def test_sharing_an_images_encoding_changes_no_loss(study, monkeypatch):
     monkeypatch.setattr("foveate.search.gazeformer.learner._has_bfloat16", lambda _: False)
     trials = trials_with_images([study / "present.json"], study / "images")
-    learner = GazeformerLearner.prepare(
-        trials, trials, TrainingOptions.checked(**SMALL), lambda items, _: items
-    )
+    learner = GazeformerLearner.prepare(trials, trials, TrainingOptions.checked(**SMALL), untracked, ALONE)
     with torch.no_grad():
         for weight in learner.weights.values():
             weight *= 3  # so that outputs depend strongly on image and target

@@ -4,7 +4,7 @@ import pytest
 from conftest import ROOT
 
 PACKAGE = ROOT / "src/foveate"
-SHARED = {"errors", "files", "frames", "progress", "scanpath", "tables"}
+SHARED = {"errors", "files", "frames", "progress", "scanpath", "tables", "workers"}
 # Results draw themselves, so the layers may call `plots`, which in turn knows no model.
 MAY_IMPORT = {
     "metrics": set(),

@@ -12,7 +12,7 @@ import foveate
 from foveate.search.grounded.consensus import consensus
 from foveate.search.grounded.history import Observation
 from foveate.search.grounded.model import SHIPPED, GroundedModel
-from foveate.search.grounded.policy import LAYERS, Focus, Mixture, Policy
+from foveate.search.grounded.policy import LAYERS, Focus, Policy
 from foveate.search.grounded.simulation import draw_saccades
 from foveate.search.model_file import FILE_NAME, ModelFile
 
@@ -42,8 +42,10 @@ def test_density_sums_to_one_and_is_what_sampling_draws(model, seen):
     assert mass.sum() == pytest.approx(1, abs=0.005)
 
     rng, count = np.random.default_rng(0), 400_000
-    many = Mixture(*(part.repeat(count, axis=0) for part in mixture))
-    drawn = draw_saccades(many, rng.random(count), rng.standard_normal((count, 3)))
+    log_weights, out, stop = policy.weigh(seen)
+    policy.weigh = lambda _: (log_weights, np.broadcast_to(out, (count, *out.shape[1:])), stop)
+    many = seen._replace(offsets=np.broadcast_to(seen.offsets, (count, *seen.offsets.shape[1:])))
+    drawn, _ = draw_saccades(policy, many, Focus(), rng.random(count), rng.standard_normal((count, 3)))
     np.testing.assert_allclose(drawn.mean(axis=0), mass @ grid, atol=0.06)
     np.testing.assert_allclose(np.cov(drawn.T), np.cov(grid.T, aweights=mass), rtol=0.03, atol=0.15)
 
@@ -79,9 +81,9 @@ def test_shipped_weights_are_small():
 
 def test_a_model_of_a_later_format_is_refused(model, tmp_path):
     with safe_open(SHIPPED / FILE_NAME, "numpy") as file:
-        header = json.loads(file.metadata()["foveate"]) | {"format_version": 3}
+        header = json.loads(file.metadata()["foveate"]) | {"format_version": 4}
     save_file(model.weights, tmp_path / FILE_NAME, {"foveate": json.dumps(header)})
-    with pytest.raises(foveate.InputError, match=r"format_version is 3.*upgrade"):
+    with pytest.raises(foveate.InputError, match=r"format_version is 4.*upgrade"):
         foveate.load_predictor(tmp_path)
 
 
@@ -118,8 +120,10 @@ def test_what_format_1_did_not_know_has_no_weight(seen):
     assert migrated.focus == Focus()
 
 
-def test_a_model_stored_in_format_2_still_means_the_same():
-    predictor = foveate.load_predictor(ROOT / "tests/stored/grounded-v2")
+@pytest.mark.parametrize(("version", "slim"), [(2, False), (3, True)])
+def test_a_model_stored_in_a_later_format_still_means_the_same(version, slim):
+    predictor = foveate.load_predictor(ROOT / f"tests/stored/grounded-v{version}")
+    assert ("slim" in predictor.fingerprint) == slim
     assert OBJECTS["helmet"].contains(predictor.predict(ASTRONAUT, "helmet").typical.points)[-1]
     assert predictor.predict(ASTRONAUT, regions=[FACE]).regions[0].p_fixated > 0.8
 
@@ -128,7 +132,8 @@ def test_a_model_stored_in_format_2_still_means_the_same():
 def test_focus_keeps_a_density_and_never_weakens_the_best_candidate(model, seen, temperature):
     mixture, _ = Policy(model.weights).decide(seen)
     before, after = (
-        np.exp(m.log_weights).reshape(-1, 2) for m in (mixture, Focus(temperature).narrow(mixture))
+        weights.reshape(-1, 2)
+        for weights in (np.exp(mixture.log_weights), Focus(temperature).sharpen(mixture.log_weights))
     )
     assert after.sum() == pytest.approx(1, abs=1e-5)
     assert after.sum(axis=1).max() >= before.sum(axis=1).max() - 1e-5

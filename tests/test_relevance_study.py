@@ -163,7 +163,7 @@ def test_new_readers_of_new_documents(examples):
 def test_real_recordings_at_60_hz_score_alike_and_flipped_ones_are_refused(examples):
     model, moves, refused = RelevanceModel.load(), [], []
     for each in examples.observed[::3]:
-        trial, layout = each.placed.trial, each.session.layout
+        trial, layout = each.session.only_trial(), each.session.layout
         time_ms = np.arange(0, trial.duration_ms, 1000 / 60)
         series = {
             name: np.interp(time_ms, trial.time_ms, getattr(trial, name)) for name in ("x", "y", "scroll_y")
@@ -173,7 +173,7 @@ def test_real_recordings_at_60_hz_score_alike_and_flipped_ones_are_refused(examp
             np.subtract(*(model.probabilities(design_matrix([f])) for f in (slower, each.features)))
         )
         try:
-            check_alignment(Placed(replace(trial, y=1440 - trial.y), layout))
+            check_alignment(flipped := replace(trial, y=1440 - trial.y), Placed(flipped, layout))
             refused.append(False)
         except InputError:
             refused.append(True)

@@ -115,6 +115,8 @@ def test_a_killed_run_resumes_to_the_same_model(study, tmp_path, architecture):
 class Parabola:
     """One weight, which noisy steps pull towards 10; validation is best at 1."""
 
+    gradient_limit = None
+
     def __init__(self, stop_at=None):
         self.weights = {"w": torch.zeros(1, requires_grad=True)}
         self.optimiser = torch.optim.AdamW(self.weights.values(), 0.1)
@@ -123,7 +125,7 @@ class Parabola:
     def shuffled_batches(self):
         return self.rng.random(4).tolist()
 
-    def backward(self, batch):
+    def backward(self, batch, share):
         self.steps += 1
         if self.steps == self.stop_at:
             raise KeyboardInterrupt
@@ -131,7 +133,7 @@ class Parabola:
         loss.backward()
         return loss.item()
 
-    def validation_loss(self):
+    def validation_loss(self, share):
         return abs(self.weights["w"].item() - 1)
 
     def rate_factor(self, step):
@@ -188,7 +190,7 @@ def test_features_are_computed_once_and_again_after_damage(tmp_path, monkeypatch
     calls = iter(range(5))
 
     def value():
-        return cached_features("encoder", "image", lambda: {"f": np.full(9, next(calls))})["f"][0]
+        return cached_features("encoder", ["image"], lambda _: [{"f": np.full(9, next(calls))}])[0]["f"][0]
 
     assert (value(), value()) == (0, 0)
     entry = tmp_path / "features/encoder/image"

@@ -1,5 +1,6 @@
 """Reading and writing users' files, with errors that name them."""
 
+import io
 import json
 import os
 import re
@@ -7,7 +8,7 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from foveate.errors import InputError
 
@@ -35,12 +36,18 @@ def open_input(path: Path, max_megabytes: int) -> BinaryIO:
         ) from None
 
 
-def read_text(path: Path, max_megabytes: int) -> str:
-    with open_input(path, max_megabytes) as file:
+@contextmanager
+def open_text(path: Path, max_megabytes: int) -> Iterator[TextIO]:
+    with io.TextIOWrapper(open_input(path, max_megabytes), "utf-8-sig") as text:
         try:
-            return file.read().decode("utf-8-sig")
+            yield text
         except UnicodeDecodeError:
             raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_text(path: Path, max_megabytes: int) -> str:
+    with open_text(path, max_megabytes) as text:
+        return text.read()
 
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:

@@ -4,17 +4,17 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from foveate.errors import InputError, excerpt
-from foveate.files import atomic_output, open_input, read_text
+from foveate.files import atomic_output, open_input, open_text
 from foveate.scanpath import Floats
 
 MAX_MEGABYTES = 100
@@ -37,15 +37,26 @@ class Row(NamedTuple):
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
+    return list(stream_table(path, required, optional))
+
+
+def stream_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
     """The named columns of each row that is not empty. Other columns are ignored."""
-    content = _parquet_as_text(path) if path.suffix.lower() == ".parquet" else read_text(path, MAX_MEGABYTES)
-    text = io.StringIO(content, newline=None)
+    count, parquet = 0, path.suffix.lower() == ".parquet"
+    with io.StringIO(_parquet_as_text(path), None) if parquet else open_text(path, MAX_MEGABYTES) as text:
+        for count, row in enumerate(_rows(path, text, required, optional), start=1):
+            if count > MAX_ROWS:
+                raise InputError(f"{path}: over the limit of {MAX_ROWS:,} rows; split the table")
+            yield row
+    if not count:
+        raise InputError(f"{path}: has no rows under its header; add some")
+
+
+def _rows(path: Path, text: TextIO, required: Sequence[str], optional: Sequence[str]) -> Iterator[Row]:
     header_line, separator, names = _find_header(path, text, required)
     columns = _locate(path, names, [*required, *optional])
     width = max(index for index, name in enumerate(names) if name) + 1
-
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-    rows: list[Row] = []
     line = header_line + 1
     try:
         for raw in reader:
@@ -56,17 +67,12 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
                 problem = (
                     f"has more cells than the header; quote any text with {separator!r}" if spills else None
                 )
-                rows.append(Row(line, dict.fromkeys(optional, "") | values, problem))
-            if len(rows) > MAX_ROWS:
-                raise InputError(f"{path}: over the limit of {MAX_ROWS:,} rows; split the table")
+                yield Row(line, dict.fromkeys(optional, "") | values, problem)
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
             f"{path}: line {line}: cannot be read ({error}); check its quotation marks"
         ) from None
-    if not rows:
-        raise InputError(f"{path}: has no rows under its header; add some")
-    return rows
 
 
 def read_numbers(path: Path, rows: Sequence[Row], names: Sequence[str]) -> Floats:
@@ -125,7 +131,7 @@ def _names(cells: Sequence[str]) -> list[str]:
     return [cell.strip().casefold() for cell in cells]
 
 
-def _find_header(path: Path, text: io.StringIO, required: Sequence[str]) -> tuple[int, str, list[str]]:
+def _find_header(path: Path, text: TextIO, required: Sequence[str]) -> tuple[int, str, list[str]]:
     lacking = list(required)
     for number, line in enumerate(islice(text, HEADER_WITHIN), start=1):
         for separator in SEPARATORS:

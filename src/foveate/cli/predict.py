@@ -1,21 +1,19 @@
 """foveate predict"""
 
 import json
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from foveate.cli import search_options as search
-from foveate.cli.common import Json, Seed, progress_bar
+from foveate.cli.common import Json, Scheduler, Seed, progress_bar
 from foveate.errors import InputError, excerpt
 from foveate.files import atomic_output, check_json_output
 
 if TYPE_CHECKING:
     from foveate.search.prediction import Prediction
-    from foveate.search.predictor import Predictor
+    from foveate.search.predictor import ModelAddress
     from foveate.search.request import Device, Request
 
 
@@ -42,6 +40,7 @@ def predict(
     out: Annotated[
         Path | None, typer.Option(metavar="OUT.jsonl", help="Write one JSON line per trial.")
     ] = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Predict the scanpaths of people who search IMAGE for TARGET, or view it freely.
@@ -53,7 +52,7 @@ def predict(
       foveate predict kitchen.jpg --region 40,60,200,120
       foveate predict --trials trials.csv --out predictions.jsonl
     """
-    from foveate.search.models import load_predictor
+    from foveate.search.models import load_predictor, model_address
     from foveate.search.pictures import load_picture
     from foveate.search.request import Request
 
@@ -62,14 +61,16 @@ def predict(
             f"{excerpt(context.args[0])}: one argument too many; put names in quotes, and write X,Y"
         )
     request = Request.checked(samples, seed, condition, start, region)
-    load = partial(load_predictor, model, device=cast("Device", device))
+    where = cast("Device", device)
     if trials is not None:
         if image is not None or plot is not None or attention is not None or out is None:
             raise InputError(
                 f"{trials}: --trials needs --out OUT.jsonl, and takes no IMAGE, TARGET or figure"
             )
-        _predict_table(trials, out, request, load, as_json)
+        _predict_table(trials, out, request, model_address(model, where), scheduler, as_json)
         return
+    if scheduler is not None:
+        raise InputError("--scheduler: shares out a table; give --trials TRIALS.csv, or leave it out")
 
     if image is None:
         raise InputError('no picture given; run: foveate predict IMAGE "coffee mug", or see --help')
@@ -84,7 +85,7 @@ def predict(
     if out is not None:
         check_json_output(out, [Path(image)])
 
-    prediction = load().answer(picture, target, request)
+    prediction = load_predictor(model, device=where).answer(picture, target, request)
     record = json.dumps(prediction.to_dict())
     if attention is not None:
         prediction.plot_attention(attention)
@@ -97,11 +98,11 @@ def predict(
 
 
 def _predict_table(
-    trials: Path, out: Path, request: "Request", load: Callable[[], "Predictor"], as_json: bool
+    trials: Path, out: Path, request: "Request", model: "ModelAddress", scheduler: str | None, as_json: bool
 ) -> None:
     from foveate.search.batch import Batch
 
-    summary = Batch(trials, out, request).run(load(), progress_bar)
+    summary = Batch(trials, out, request).run(model, progress_bar, scheduler)
     rows, failed = summary.rows, len(summary.errors)
     counts = {"out": str(out), "rows": rows, "resumed": summary.resumed, "failed": failed}
     print(json.dumps(counts) if as_json else f"{rows - failed} of {rows} rows predicted, in {out}")

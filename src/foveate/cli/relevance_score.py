@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from foveate.cli import recording_options as reading
-from foveate.cli.common import Json, progress_bar
+from foveate.cli.common import Json, Scheduler, progress_bar
 from foveate.errors import InputError, printable
 from foveate.files import check_csv_output, check_output
+from foveate.progress import untracked
 
 if TYPE_CHECKING:
     from foveate.reading.scoring import Relevance
@@ -48,6 +49,7 @@ def score(
     column: reading.Column = None,
     time_unit: reading.TimeUnit = None,
     origin: reading.Origin = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Give each paragraph the probability that the reader found it relevant.
@@ -65,17 +67,19 @@ def score(
     options = reading.keywords(screen, column, time_unit, origin, screen_cm, distance_cm)
     if trials is not None and recording is None and layout is None and trial is None:
         sessions = read_trials_table(trials, options, rated=False)
-    elif trials is None and recording is not None and layout is not None:
+    elif trials is None and recording is not None and layout is not None and scheduler is None:
         sessions = [single_session(recording, layout, trial, options)]
     else:
-        raise InputError("relevance score: takes RECORDING --layout LAYOUT.json, or else --trials TRIALS.csv")
+        raise InputError(
+            "relevance score: takes RECORDING --layout LAYOUT.json, or else --trials TRIALS.csv [--scheduler]"
+        )
     inputs = [*files_of(sessions), *filter(None, (trials, model))]
     for path, check in (report, check_report_path), (consensus, check_csv_output), (qrels, check_output):
         if path is not None:
             check(path, inputs)
 
     result = score_sessions(
-        sessions, model, operating_point, progress_bar if trials else lambda items, _: items
+        sessions, model, operating_point, progress_bar if trials else untracked, scheduler
     )
     if report is not None:
         result.save_report(report)
@@ -106,6 +110,6 @@ def describe(result: "Relevance") -> str:
             )
             table.append([printable(each.paragraph[:40]), *figures, reason])
         least = " or ".join(f"{value:.3f}" for value in trial.thresholds)
-        title = printable(f"{trial.session.recording}, trial {trial.placed.trial.id}")
+        title = printable(f"{trial.session.recording}, trial {trial.placed.id}")
         parts.append(f"{title} (relevant from {least})\n{aligned(table)}")
     return "\n\n".join(parts)

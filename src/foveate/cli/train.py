@@ -42,8 +42,9 @@ def train(
     Examples:
       foveate train --architecture grounded --human present.json absent.json --images images --out model
       foveate train --architecture gazeformer --human fixations.csv --images images --out model
+      accelerate launch --multi_gpu -m foveate train --device cuda --human a.json --images images --out model
     """
-    from foveate.search import training
+    from foveate.search import team, training
 
     record = training.train(
         human,
@@ -64,6 +65,8 @@ def train(
         device=device,
         seed=seed,
     )
+    if not team.leads():
+        return
     more = f", and {record.get('imageless_scanpaths', 0)} without one" if imageless else ""
     summary = f"Trained on {record['scanpaths']} scanpaths of {record['images']} images{more}"
     print(json.dumps({"out": str(out), **record}) if as_json else f"{summary}; use it with --model {out}")

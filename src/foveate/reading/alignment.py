@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from foveate.errors import InputError
+from foveate.gaze.recording import Trial
 from foveate.reading.placing import Placed, Placer, overflows
 
 MIN_FIXATIONS = 8
@@ -13,13 +14,13 @@ LONGEST_HOLE_MS, LONGEST_HOLE_SHARE = 3000, 0.15
 IN_PIXELS = "give scroll_y in pixels from the top of the document"
 
 
-def check_alignment(placed: Placed) -> None:
-    if placed.trial.calibration:
+def check_alignment(trial: Trial, placed: Placed) -> None:
+    if trial.calibration:
         raise InputError("is a calibration, not reading; choose another trial")
-    _check_loss(placed)
-    _check_scroll(placed)
+    _check_loss(trial, placed)
+    _check_scroll(trial, placed)
     check_fixations(placed)
-    _check_scroll_direction(placed)
+    _check_scroll_direction(trial, placed)
 
 
 def check_fixations(placed: Placer) -> None:
@@ -41,8 +42,7 @@ def check_fixations(placed: Placer) -> None:
         )
 
 
-def _check_loss(placed: Placed) -> None:
-    trial = placed.trial
+def _check_loss(trial: Trial, placed: Placed) -> None:
     if (lost := placed.quality()["lost"]) > 0.5:
         raise InputError(f"{lost:.0%} of its gaze is lost; record it again")
     hole_ms = np.diff(trial.time_ms[~np.isnan(trial.x)], prepend=0, append=trial.duration_ms).max()
@@ -77,8 +77,8 @@ def check_scroll_range(placed: Placer, span: Sequence[float] | None, deepest: fl
         raise InputError(f"its scroll runs from {low:.0f} to {high:.0f}, beyond {layout.name}; {IN_PIXELS}")
 
 
-def _check_scroll(placed: Placed) -> None:
-    scroll, heights = placed.trial.scroll_y, placed.looks.points[placed.looks.paragraphs >= 0, 1]
+def _check_scroll(trial: Trial, placed: Placed) -> None:
+    scroll, heights = trial.scroll_y, placed.looks.points[placed.looks.paragraphs >= 0, 1]
     deepest = float(np.quantile([0, *heights], 0.97))
     check_scroll_range(placed, None if scroll is None else np.quantile(scroll, [0.1, 0.9]).tolist(), deepest)
     if scroll is not None and (page := too_tall(placed, deepest)) and len(heights) and np.ptp(scroll) <= 100:
@@ -88,9 +88,9 @@ def _check_scroll(placed: Placed) -> None:
             raise InputError(f"its scroll signal hardly moves while reading goes on, but {page}; {IN_PIXELS}")
 
 
-def _check_scroll_direction(placed: Placed) -> None:
-    if placed.trial.scroll_y is not None:
-        scroll = placed.trial.scroll_y[:: placed.trial.samples // 1000 + 1]
+def _check_scroll_direction(trial: Trial, placed: Placed) -> None:
+    if trial.scroll_y is not None:
+        scroll = trial.scroll_y[:: trial.samples // 1000 + 1]
         if (
             np.ptp(scroll) > 10 * placed.steps.line_height
             and np.corrcoef(scroll, np.arange(len(scroll)))[0, 1] < -0.6

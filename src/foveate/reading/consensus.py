@@ -18,7 +18,7 @@ def consensus(trials: Sequence[ScoredTrial]) -> list[dict[str, Any]]:
     for trial in trials:
         session = trial.session
         readers = documents.setdefault((session.topic, session.document), {})
-        readers.setdefault((session.person, trial.placed.trial.participant), []).append(trial)
+        readers.setdefault((session.person, trial.placed.participant), []).append(trial)
     records = []
     for (topic, document), readers in documents.items():
         chances = np.array(

@@ -10,8 +10,8 @@ from foveate.progress import Track
 from foveate.reading.design import COLUMNS, design_matrix
 from foveate.reading.examples import Examples
 from foveate.reading.features import paragraph_features
+from foveate.reading.observing import Observed, habit_matrix, observe
 from foveate.reading.placing import Placed
-from foveate.reading.scoring import Observed, habit_matrix, observe
 from foveate.reading.sessions import Session
 from foveate.reading.simulation import simulate_reading
 from foveate.scanpath import Floats
@@ -33,7 +33,7 @@ def other_views(observed: Sequence[Observed]) -> Mapping[str, Floats]:
     simulated = []
     for seed, each in enumerate(observed):
         layout = each.session.layout
-        screen = each.placed.trial.screen.pixels or Size(round(layout.width), round(layout.height))
+        screen = each.placed.screen.pixels or Size(round(layout.width), round(layout.height))
         shown = Size(*map(round, layout.viewport[2:])) if layout.viewport else screen
         simulated.append(paragraph_features(Placed(simulate_reading(layout, shown, seed), layout)))
     return {

@@ -11,7 +11,7 @@ from foveate.reading.sessions import Session
 from foveate.scanpath import Floats
 
 if TYPE_CHECKING:
-    from foveate.reading.scoring import Observed
+    from foveate.reading.observing import Observed
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from foveate.errors import InputError
 from foveate.files import read_text
 from foveate.reading.layout import Layout, Paragraph
-from foveate.reading.sessions import MAX_MEGABYTES, Session, loader, parse_ratings
+from foveate.reading.sessions import MAX_MEGABYTES, Loader, Session, parse_ratings
 from foveate.scanpath import Box
 
 CORPORA = ("g-rel", "GoogleNQ")
@@ -60,7 +60,7 @@ def gazere_sessions(folder: Path) -> Iterator[Session]:
                 raise InputError(f"{part / 'User_Rating'}: rating {order + 1}: {error}") from None
             judged = match[3] or "".join("r" if n == int(match[5]) else "i" for n in range(len(ratings)))
             name = path.relative_to(folder).as_posix()
-            load = partial(loader({}), path)
+            load = partial(Loader({}).read, path)
             yield Session(
                 part.parent.name,
                 name,

@@ -123,19 +123,22 @@ class Placer:
 
 
 class Placed(Placer):
-    """A whole trial."""
+    """A whole trial. It keeps none of the samples, so that thousands fit in memory."""
 
     def __init__(self, trial: Trial, layout: Layout) -> None:
         super().__init__(layout, trial.screen)
         stream = fixation_stream(layout)
         found = stream.push(*trial.part())
-        self.trial, self.looks = trial, self.place(found + stream.finish())
+        self.looks = self.place(found + stream.finish())
+        self.id, self.participant, self.screen = trial.id, trial.participant, trial.screen
+        self.has_scroll, self._duration_ms = trial.scroll_y is not None, trial.duration_ms
+        self._lost = measure(trial, []).loss
         self.steps.end_pass()
 
     def quality(self) -> dict[str, Any]:
         return {
-            "seconds": self.trial.duration_ms / 1000,
-            "lost": measure(self.trial, []).loss,
+            "seconds": self._duration_ms / 1000,
+            "lost": self._lost,
             "fixations": self.fixations,
             "on_text": self.share_on_text,
             "lines_down": self.steps.down,

@@ -60,14 +60,14 @@ def _consensus(relevance: Relevance) -> str:
 
 def _trial(trial: ScoredTrial, operating_point: str) -> str:
     session, placed, quality = trial.session, trial.placed, trial.placed.quality()
-    title = ", ".join(filter(None, [session.reader, session.recording, f"trial {placed.trial.id}"]))
+    title = ", ".join(filter(None, [session.reader, session.recording, f"trial {placed.id}"]))
     facts = {
         "recorded": f"{quality['seconds']:.0f} s",
         "gaze lost": f"{quality['lost']:.0%}",
         "fixations": quality["fixations"],
         "on the text": f"{quality['on_text']:.0%}",
         "lines down / up": f"{quality['lines_down']} / {quality['lines_up']}",
-        "scroll signal": "no" if placed.trial.scroll_y is None else "yes",
+        "scroll signal": "yes" if placed.has_scroll else "no",
         f"relevant from ({operating_point})": " or ".join(f"{value:.0%}" for value in trial.thresholds),
     }
     listed = "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in facts.items())

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foveate.errors import InputError, excerpt
 from foveate.progress import Track, untracked
-from foveate.reading.alignment import check_alignment
-from foveate.reading.design import ALONE, design_matrix
-from foveate.reading.features import FEATURES, paragraph_features
+from foveate.reading.design import ALONE
+from foveate.reading.features import FEATURES
 from foveate.reading.layout import LayoutSource
 from foveate.reading.model import RelevanceModel, operating_point_named
+from foveate.reading.observing import Observed, habit_matrix, observe
 from foveate.reading.placing import Placed
 from foveate.reading.sessions import Session, read_trials_table, single_session
 from foveate.scanpath import Floats
@@ -24,14 +23,6 @@ LEAST_EVIDENCE, MOST_EVIDENCE = 0.03, 3
 
 
 ModelSource = RelevanceModel | str | os.PathLike[str] | None
-
-
-class Observed(NamedTuple):
-    """A trial that passed the checks, with its paragraphs' features."""
-
-    session: Session
-    placed: Placed
-    features: Floats
 
 
 class ParagraphScore(NamedTuple):
@@ -68,7 +59,7 @@ class Relevance:
     def to_records(self) -> list[dict[str, Any]]:
         """What `foveate relevance score --json` prints."""
         return [
-            {"recording": trial.session.recording, "trial": trial.placed.trial.id}
+            {"recording": trial.session.recording, "trial": trial.placed.id}
             | ({"reader": trial.session.reader} if trial.session.reader else {})
             | {name: value for name, value in score._asdict().items() if name != "evidence"}
             for trial in self.trials
@@ -115,57 +106,32 @@ def score_relevance_trials(
     *,
     model: ModelSource = None,
     operating_point: str = "balanced",
+    scheduler: str | None = None,
     track: Track = untracked,
     **options: Any,
 ) -> Relevance:
-    """Score each row of a table with the columns reader, recording and layout, using each reader's habits."""
-    return score_sessions(
-        read_trials_table(Path(trials), options, rated=False), model, operating_point, track
-    )
+    """Score each row of a table with the columns reader, recording and layout, using each reader's habits.
+
+    With the address of a Dask `scheduler`, its workers read the recordings.
+    """
+    sessions = read_trials_table(Path(trials), options, rated=False)
+    return score_sessions(sessions, model, operating_point, track, scheduler)
 
 
 def score_sessions(
-    sessions: Sequence[Session], model: ModelSource, operating_point: str, track: Track = untracked
+    sessions: Sequence[Session],
+    model: ModelSource,
+    operating_point: str,
+    track: Track = untracked,
+    scheduler: str | None = None,
 ) -> Relevance:
     point = operating_point_named(operating_point)
     trained = model if isinstance(model, RelevanceModel) else RelevanceModel.load(model)
-    observed, refused = observe(sessions, track, trained)
+    observed, refused = observe(sessions, track, trained, scheduler)
     blocks = np.split(habit_matrix(observed), np.cumsum([len(each.features) for each in observed])[:-1])
     return Relevance(
         [_score(*pair, trained, point) for pair in zip(observed, blocks, strict=True)], refused, point
     )
-
-
-def observe(
-    sessions: Sequence[Session], track: Track = untracked, model: RelevanceModel | None = None
-) -> tuple[list[Observed], list[str]]:
-    """Every trial that can be judged, and why the others cannot. If none can, the first reason is raised."""
-    observed, refused = [], []
-    for session in track(sessions, "Reading recordings"):
-        try:
-            trials = session.trials()
-        except InputError as error:
-            refused.append(str(error))
-            continue
-        for trial in trials:
-            try:
-                placed = Placed(trial, session.layout)
-                check_alignment(placed)
-                features = paragraph_features(placed)
-                if model and not model.knows(features[:, -1]).all():
-                    raise InputError(model.lack())
-                observed.append(Observed(session, placed, features))
-            except InputError as error:
-                which = f"trial {excerpt(trial.id)}: " if len(trials) > 1 or session.trial else ""
-                refused.append(f"{session.recording}: {which}{error}")
-    if not observed:
-        raise InputError(refused[0] + f" (the first of {len(refused)} such faults)" * (len(refused) > 1))
-    return observed, refused
-
-
-def habit_matrix(observed: Sequence[Observed]) -> Floats:
-    readers = [(each.session.person, each.placed.trial.participant) for each in observed]
-    return design_matrix([each.features for each in observed], readers)
 
 
 def _score(observed: Observed, rows: Floats, model: RelevanceModel, operating_point: str) -> ScoredTrial:

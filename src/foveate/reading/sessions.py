@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from foveate.errors import InputError, excerpt
 from foveate.files import read_text
 from foveate.gaze.recording import Recording, Trial
 from foveate.reading.layout import Layout, LayoutSource, load_layout
-from foveate.tables import FALSE, TRUE, Row, read_table
+from foveate.tables import FALSE, TRUE, Row, stream_table
 
 MAX_MEGABYTES = 5
 
@@ -71,25 +71,33 @@ class Session:
         return chosen
 
 
-def loader(options: Mapping[str, Any]) -> Callable[[Any], Recording]:
-    """Reads a recording with these options, and logs its notes."""
+class Loader:
+    """Reads recordings with these options, and logs their notes. It can be sent to a worker."""
 
-    def load(source: Any) -> Recording:
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._options, self._base = options, Path.cwd()
+        self._last: tuple[Path, Recording] | None = None
+
+    def read(self, source: Any) -> Recording:
         from foveate.gaze.reading import read_recording
 
-        recording = read_recording(source, **options)
+        recording = read_recording(source, **self._options)
         for note in recording.notes:
             log.warning("%r: %s", recording.path or "frame", note)
         return recording
 
-    return load
+    def read_or_reuse(self, path: Path) -> Recording:
+        """The rows of one file with several trials usually stand together."""
+        if not self._last or self._last[0] != path:
+            self._last = path, self.read(path if Path.cwd() == self._base else self._base / path)
+        return self._last[1]
 
 
 def single_session(
     recording: Any, layout: LayoutSource, trial: str | None, options: Mapping[str, Any]
 ) -> Session:
     boxes, path = load_layout(layout), Path(recording) if isinstance(recording, str | os.PathLike) else None
-    load: Callable[[], Recording] = partial(loader(options), recording)
+    load: Callable[[], Recording] = partial(Loader(options).read, recording)
     name = str(recording) if path else "recording"
     if isinstance(recording, Recording):
         load, name = lambda: recording, recording.path or name
@@ -111,9 +119,8 @@ def files_of(sessions: Sequence[Session]) -> list[Path]:
 
 def read_trials_table(path: Path, options: Mapping[str, Any], *, rated: bool) -> list[Session]:
     required = ["reader", "recording", "layout", *(["ratings"] if rated else [])]
-    rows = read_table(path, required, ["trial", "corpus", "topic", "document"])
-    # Rows of one file with several trials usually stand together.
-    load, layouts = lru_cache(1)(loader(options)), cache(load_layout)
+    rows = stream_table(path, required, ["trial", "corpus", "topic", "document"])
+    load, layouts = Loader(options).read_or_reuse, cache(load_layout)
     sessions = []
     seen: dict[object, int] = {}
     documents: dict[str, tuple[int, list[str]]] = {}

@@ -34,8 +34,8 @@ class CentrePrior(Predictor):
         self.durations = np.concatenate([path.durations_ms for path, _ in paths])
         super().__init__(f"centre prior {xxhash.xxh3_64_hexdigest(self.density.tobytes())}")
 
-    def _encode(self, picture: Picture) -> tuple[Size, int]:
-        return Size(picture.width, picture.height), xxhash.xxh3_64_intdigest(picture.pixels.tobytes())
+    def _encode_all(self, pictures: Sequence[Picture]) -> list[tuple[Size, int]]:
+        return [(Size(p.width, p.height), xxhash.xxh3_64_intdigest(p.pixels.tobytes())) for p in pictures]
 
     def _search(self, encoding: tuple[Size, int], phrase: str, condition: Condition, start: Floats) -> Search:
         size, digest = encoding
@@ -73,12 +73,13 @@ class TopBox(Predictor):
     """No gaze data at all: the start, then the centre of the detector's best box twice, without durations."""
 
     def __init__(self, detector: Detector) -> None:
-        super().__init__(f"top box {detector.backend.name}")
+        super().__init__(f"top box {detector.name}")
         self._detector = detector
 
-    def _encode(self, picture: Picture) -> tuple[Detections, Placement]:
-        photograph, placement = place_photograph(picture)
-        return self._detector.detect(photograph), placement
+    def _encode_all(self, pictures: Sequence[Picture]) -> list[tuple[Detections, Placement]]:
+        return [
+            (self._detector.detect(each), placement) for each, placement in map(place_photograph, pictures)
+        ]
 
     def _search(
         self, encoding: tuple[Detections, Placement], phrase: str, condition: Condition, start: Floats

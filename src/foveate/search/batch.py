@@ -1,25 +1,31 @@
 """A table of trials -> a file of predictions."""
 
-import json
 import logging
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
-from typing import get_args
 
 from foveate import __version__
-from foveate.errors import InputError, one_of
+from foveate.errors import InputError
 from foveate.files import atomic_output, check_json_output
 from foveate.progress import Track, untracked
-from foveate.search.journal import Journal, open_journal
-from foveate.search.models import load_predictor
-from foveate.search.predictor import EncodedImage, Predictor
+from foveate.search.batch_rows import RowRunner, image_path, image_stamp
+from foveate.search.journal import Journal, Record, TrialRow
+from foveate.search.models import load_once, model_address
+from foveate.search.predictor import ModelAddress, Predictor
 from foveate.search.request import Condition, Request
-from foveate.search.targets import trial_target
-from foveate.tables import BLANK, Row, read_table
+from foveate.tables import stream_table
+from foveate.workers import Workers, dask_workers, local_workers
 
-FAILED = "failed"
+# A task has at most so many rows and samples. Sent to a worker, it has enough images to be worth the trip.
+TASK_ROWS, TASK_SAMPLES, SENT_IMAGES = 64, 10_000, 8
+# While one thread decodes or simulates, the other has the network.
+LOCAL_THREADS = 2
 
 log = logging.getLogger(__name__)
 
@@ -43,13 +49,15 @@ def predict_trials(
     condition: Condition = "auto",
     start: Sequence[float] | None = None,
     regions: Iterable[Sequence[float]] = (),
+    scheduler: str | None = None,
 ) -> BatchSummary:
     """Write one JSON line to `out` for each row of the table `trials`, in order. Run it again to resume.
 
-    The options are those of `Predictor.predict`; a row's own condition goes before `condition`.
+    The options are those of `Predictor.predict`; a row's own condition goes before `condition`. With the
+    address of a Dask `scheduler`, its workers predict, and each loads the predictor's model.
     """
     batch = Batch(Path(trials), Path(out), Request.checked(samples, seed, condition, start, regions))
-    return batch.run(predictor or load_predictor())
+    return batch.run(predictor or model_address(), scheduler=scheduler)
 
 
 class Batch:
@@ -57,81 +65,67 @@ class Batch:
 
     def __init__(self, table: Path, out: Path, request: Request) -> None:
         self._table, self._out, self._request = table, out, request
-        self._rows = (
-            read_table(table, ["image"], ["target", "condition"])
+        rows = (
+            stream_table(table, ["image"], ["target", "condition"])
             if request.condition == "freeview"
-            else read_table(table, ["image", "target"], ["condition"])
+            else stream_table(table, ["image", "target"], ["condition"])
         )
-        self._by_image: dict[Path, list[int]] = {}
-        for index, row in enumerate(self._rows):
-            # Tables made on Windows separate folders with backslashes.
-            self._by_image.setdefault(table.parent / row.cells["image"].replace("\\", "/"), []).append(index)
-        check_json_output(out, [table, *self._by_image])
+        self._journal = Journal(TrialRow(row.line, **row.cells, problem=row.problem) for row in rows)
+        check_json_output(out, chain([table], map(partial(image_path, table.parent), self._journal.images())))
 
-    def run(self, predictor: Predictor, track: Track = untracked) -> BatchSummary:
-        rows, errors = self._rows, {}
-        runner = _RowRunner(predictor, self._request)
-        identity = repr((__version__, predictor.fingerprint, self._request, self._table.resolve(), rows))
-        with open_journal(self._out, identity) as journal:
-            to_do = self._unfinished(journal)
-            if resumed := len(rows) - len(to_do):
-                log.info("Resuming: %d of %d rows are done.", resumed, len(rows))
-            for image, stamp, index in track(to_do, "Predicting"):
-                row = rows[index]
-                names = {name: row.cells[name] for name in ("image", "target")}
-                try:
-                    journal.add(index, stamp, json.dumps(runner.run(image, row) | {"image": names["image"]}))
-                except InputError as error:
-                    errors[index] = f"line {row.line}: {error}"
-                    journal.add(index, FAILED, json.dumps(names | {"line": row.line, "error": str(error)}))
-            with atomic_output(self._out) as file:
-                file.writelines(map(journal.record, range(len(rows))))
-        return BatchSummary(len(rows), resumed, [errors[index] for index in sorted(errors)])
+    def run(
+        self, model: Predictor | ModelAddress, track: Track = untracked, scheduler: str | None = None
+    ) -> BatchSummary:
+        journal, errors = self._journal, []
+        with self._workers(model, scheduler) as (workers, load):
+            [(fingerprint, images)] = workers.map(_describe, [load])
+            run = repr((__version__, fingerprint, self._request, self._table.resolve()))
+            with journal.opened(self._out, run):
+                if resumed := journal.resume(partial(image_stamp, self._table.parent)):
+                    log.info("Resuming: %d of %d rows are done.", resumed, journal.rows)
+                runner = RowRunner(load, self._request, self._table.parent, Path.cwd())
+                tasks = self._tasks(max(images, SENT_IMAGES) if scheduler else images)
+                done = self._kept(workers.map(runner, tasks))
+                for _ in zip(track(range(journal.rows - resumed), "Predicting"), done, strict=True):
+                    pass
+                with atomic_output(self._out) as file:
+                    for record in journal.records():
+                        file.write(f"{record.json}\n".encode())
+                        errors += [f"line {record.line}: {record.error}"] if record.error else []
+        return BatchSummary(journal.rows, resumed, errors)
 
-    def _unfinished(self, journal: Journal) -> list[tuple[Path, str, int]]:
-        """Image by image, so that each is encoded once wherever its rows stand."""
-        to_do = []
-        for image, indices in self._by_image.items():
-            stamp = _stamp(image)
-            to_do += [(image, stamp, index) for index in indices if not journal.has(index, stamp)]
-        return to_do
+    @contextmanager
+    def _workers(
+        self, model: Predictor | ModelAddress, scheduler: str | None
+    ) -> Iterator[tuple[Workers, Callable[[], Predictor]]]:
+        """And how each of them gets its predictor."""
+        if scheduler is None:
+            predictor = model if isinstance(model, Predictor) else load_once(model)
+            with local_workers(LOCAL_THREADS) as workers:
+                yield workers, lambda: predictor
+            return
+        address = model.address if isinstance(model, Predictor) else model
+        if address is None:
+            raise InputError("predictor: has no model file that workers could load; use `load_predictor`")
+        with dask_workers(scheduler, self._table) as workers:
+            yield workers, partial(load_once, address)
 
+    def _tasks(self, most_images: int) -> Iterator[list[TrialRow]]:
+        most_rows = min(TASK_ROWS, TASK_SAMPLES // max(self._request.samples, 1))
+        task: list[TrialRow] = []
+        for trial in self._journal.unfinished():
+            if len(task) == most_rows or len({trial.image, *map(attrgetter("image"), task)}) > most_images:
+                yield task
+                task = []
+            task.append(trial)
+        yield task
 
-class _RowRunner:
-    """Keeps the current image's encoding, or the reason why it has none."""
-
-    def __init__(self, predictor: Predictor, request: Request) -> None:
-        self._predictor, self._request = predictor, request
-        self._image: Path | None = None
-        self._encoded: EncodedImage | str = ""
-
-    def run(self, image: Path, row: Row) -> dict[str, object]:
-        if row.problem:
-            raise InputError(row.problem)
-        if not row.cells["image"]:
-            raise InputError("image: is blank; give a path relative to the table")
-        stated = row.cells["condition"]
-        condition = one_of(
-            "condition", self._request.condition if stated.upper() in BLANK else stated, get_args(Condition)
-        )
-        if image != self._image:
-            self._image = image
-            try:
-                self._encoded = self._predictor.encode(image)
-            except InputError as error:
-                self._encoded = str(error)
-        if isinstance(self._encoded, str):
-            raise InputError(self._encoded)
-        request = replace(self._request, condition=condition)
-        target = row.cells["target"]
-        free_viewing = not trial_target(target, condition) and target.upper() in BLANK
-        return self._predictor.answer(self._encoded, None if free_viewing else target, request).to_dict()
+    def _kept(self, results: Iterable[list[Record]]) -> Iterator[Record]:
+        for records in results:
+            self._journal.add(records)
+            yield from records
 
 
-def _stamp(image: Path) -> str:
-    """Changes when the file does, so that a resumed run keeps no row of a replaced image."""
-    try:
-        status = image.stat()
-    except (OSError, ValueError):
-        return "missing"
-    return f"{status.st_size}:{status.st_mtime_ns}"
+def _describe(load: Callable[[], Predictor]) -> tuple[str, int]:
+    predictor = load()
+    return predictor.fingerprint, predictor.batch_size

@@ -15,6 +15,7 @@ from foveate.progress import Track, untracked
 from foveate.scanpath import Floats
 from foveate.search.checkpoints import Checkpoint, State
 from foveate.search.options import TrainingOptions
+from foveate.search.team import ALONE, Team
 
 CHECKPOINT_SECONDS = 300
 
@@ -26,15 +27,16 @@ class Learner(Protocol):
 
     weights: dict[str, torch.Tensor]
     optimiser: torch.optim.Optimizer
+    gradient_limit: float | None
 
     def shuffled_batches(self) -> Sequence[Any]:
         """The next epoch's. The loop asks for every epoch in turn, also when it resumes."""
 
-    def backward(self, batch: Any) -> float:
-        """Leave the gradient of the batch's mean loss in the weights, and return that loss."""
+    def backward(self, batch: Any, share: slice) -> float:
+        """Return a share's part of the batch's mean loss, and leave its gradient in the weights."""
 
-    def validation_loss(self) -> float | None:
-        """None without validation data."""
+    def validation_loss(self, share: slice) -> float | None:
+        """A share's part of it. None without validation data."""
 
     def rate_factor(self, step: int) -> float: ...
 
@@ -48,16 +50,24 @@ class Fit:
 
 
 def fit(
-    learner: Learner, options: TrainingOptions, checkpoint: Checkpoint | None = None, track: Track = untracked
+    learner: Learner,
+    options: TrainingOptions,
+    checkpoint: Checkpoint | None = None,
+    track: Track = untracked,
+    team: Team = ALONE,
 ) -> Fit:
     """Stops after `options.epochs`, or after `options.patience` epochs without a better validation loss."""
     rates = [group["lr"] for group in learner.optimiser.param_groups]
     state = checkpoint.restore(learner.weights, learner.optimiser) if checkpoint else State()
+    if len(set(team.gather(state.step))) > 1:
+        raise SetupError(
+            "training: only some processes find the checkpoint; put --out on a shared file system"
+        )
     saved = time.monotonic()
 
     def save() -> None:
         nonlocal saved
-        if checkpoint:
+        if checkpoint and team.leads:
             checkpoint.save(state, learner.weights, learner.optimiser)
         saved = time.monotonic()
 
@@ -71,11 +81,11 @@ def fit(
         for batch in track(batches[len(state.batch_losses) :], f"Epoch {epoch}"):
             for group, rate in zip(learner.optimiser.param_groups, rates, strict=True):
                 group["lr"] = rate * learner.rate_factor(state.step)
-            state.batch_losses.append(_step(learner, batch, options.seed, state.step))
+            state.batch_losses.append(_step(learner, batch, options.seed, state.step, team))
             state.step += 1
             if time.monotonic() - saved > CHECKPOINT_SECONDS:
                 save()
-        _end_epoch(learner, state)
+        _end_epoch(learner, state, team)
         save()
         validation = "".join(f", validation {loss:.3f}" for loss in state.validation_losses[-1:])
         log.info("Epoch %d of %d: loss %.3f%s", epoch, options.epochs, state.losses[-1], validation)
@@ -91,25 +101,28 @@ def fit(
     return Fit({name: weights[name].detach().cpu().numpy() for name in learner.weights}, record)
 
 
-def _step(learner: Learner, batch: Any, seed: int, step: int) -> float:
+def _step(learner: Learner, batch: Any, seed: int, step: int, team: Team) -> float:
     learner.optimiser.zero_grad()
     gpus = {weight.device for weight in learner.weights.values() if weight.is_cuda}
     # Each step has its own seed, so a resumed run needs no generator's state, and the caller's is untouched.
     with torch.random.fork_rng(gpus):
         torch.manual_seed(xxhash.xxh3_64_intdigest(str(step).encode(), seed))
-        loss = learner.backward(batch)
+        loss = sum(team.gather(learner.backward(batch, team.share)))
     if not math.isfinite(loss):
         raise SetupError(f"training: the loss is {loss} at step {step}; try another seed")
+    team.sum_gradients(learner.weights.values())
+    if learner.gradient_limit:
+        torch.nn.utils.clip_grad_norm_(learner.weights.values(), learner.gradient_limit)
     learner.optimiser.step()
     return loss
 
 
-def _end_epoch(learner: Learner, state: State) -> None:
+def _end_epoch(learner: Learner, state: State, team: Team) -> None:
     state.losses.append(sum(state.batch_losses) / len(state.batch_losses))
     state.batch_losses.clear()
     with torch.no_grad():
-        loss = learner.validation_loss()
+        loss = learner.validation_loss(team.share)
     if loss is not None:
-        state.validation_losses.append(loss)
+        state.validation_losses.append(sum(team.gather(loss)))
         if state.best_epoch == len(state.losses):
             state.best = {name: weight.detach().clone() for name, weight in learner.weights.items()}

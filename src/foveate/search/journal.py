@@ -1,73 +1,113 @@
-"""The finished rows of a batch, kept on disk as they come so that an interrupted run can resume."""
+"""A batch's rows and finished records, on disk: memory stays flat, and an interrupted run can resume."""
 
 import logging
-from collections.abc import Iterator
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import NamedTuple
 
 import xxhash
-from filelock import FileLock, Timeout
 
 from foveate.errors import InputError
 from foveate.files import writing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 log = logging.getLogger(__name__)
 
 
+class TrialRow(NamedTuple):
+    """A table's row. `problem` is set if its cells cannot be trusted."""
+
+    line: int
+    image: str
+    target: str
+    condition: str
+    problem: str | None
+
+
+class Record(NamedTuple):
+    """`stamp` is that of the image when it was read, and `json` the row's line of output."""
+
+    line: int
+    stamp: str
+    json: str
+    error: str | None
+
+
 class Journal:
-    """Each line is a checksum, a row number, a stamp and a record. One that is cut or damaged is ignored."""
+    """The trials are in a temporary database, and the records in a file beside the output."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self._entries: dict[int, tuple[bytes, int]] = {}
-        file.seek(0)
-        offset = 0
-        for line in file:
-            checksum, _, entry = line.partition(b" ")
-            if checksum == _checksum(entry):
-                row, stamp, _ = entry.split(b" ", 2)
-                self._entries[int(row)] = stamp, offset
-            offset += len(line)
-        file.write(b"\n")  # ends a line that a kill cut short
+    def __init__(self, trials: Iterable[TrialRow]) -> None:
+        self._database = sqlite3.connect("")
+        self._database.execute(
+            "CREATE TABLE trials (line INTEGER PRIMARY KEY, image, target, condition, problem)"
+        )
+        with self._database:
+            self.rows = self._database.executemany(
+                "INSERT INTO trials VALUES (?, ?, ?, ?, ?)", trials
+            ).rowcount
 
-    def has(self, row: int, stamp: str) -> bool:
-        return row in self._entries and self._entries[row][0] == stamp.encode()
+    def images(self) -> Iterator[str]:
+        return (image for (image,) in self._database.execute("SELECT DISTINCT image FROM trials"))
 
-    def add(self, row: int, stamp: str, record: str) -> None:
-        entry = f"{row} {stamp} {record}\n".encode()
-        self._entries[row] = stamp.encode(), self._file.seek(0, 2)
-        self._file.write(_checksum(entry) + b" " + entry)
-        self._file.flush()
-
-    def record(self, row: int) -> bytes:
-        self._file.seek(self._entries[row][1])
-        return self._file.readline().split(b" ", 3)[3]
-
-
-def _checksum(entry: bytes) -> bytes:
-    return xxhash.xxh3_64_hexdigest(entry).encode()
-
-
-@contextmanager
-def open_journal(out: Path, run: str) -> Iterator[Journal]:
-    """`run` is all that the records depend on. It names the file, so other runs' rows are never seen."""
-    digest = xxhash.xxh3_64_hexdigest(run.encode(errors="backslashreplace"))
-    path = out.with_name(f"{out.name}.v{FORMAT_VERSION}-{digest}.partial")
-    lock = path.with_suffix(".lock")
-    with writing(out):
+    @contextmanager
+    def opened(self, out: Path, run: str) -> Iterator[None]:
+        """`run` and the trials are all that records depend on. They name the file, which goes on success."""
+        digest = xxhash.xxh3_64(run.encode(errors="backslashreplace"))
+        for trial in self._database.execute("SELECT * FROM trials"):
+            digest.update(repr(trial).encode())
+        path = out.with_name(f"{out.name}.v{FORMAT_VERSION}-{digest.hexdigest()}.partial")
         try:
-            with FileLock(lock, timeout=0):
-                with path.open("a+b") as file:
-                    yield Journal(file)
+            with writing(out):
+                self._attach(path)
+                yield
+                self._database.close()
                 path.unlink()
         except KeyboardInterrupt:
             log.info("Interrupted; run the same command again to resume.")
             raise
-        except Timeout:
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise InputError(
+                    f"{out}: another run is writing it; wait for that one, or choose another name"
+                ) from None
             raise InputError(
-                f"{out}: another run is writing it; wait for that one, or choose another name"
+                f"{path}: cannot be used ({error}); check the disk, or delete this file"
             ) from None
-        lock.unlink(missing_ok=True)
+        finally:
+            self._database.close()
+
+    def _attach(self, path: Path) -> None:
+        self._database.execute("PRAGMA busy_timeout = 0")
+        # The exclusive lock keeps a second run out, and lets the log work on network file systems.
+        self._database.execute("PRAGMA locking_mode = EXCLUSIVE")
+        self._database.execute("ATTACH ? AS kept", [bytes(path)])
+        self._database.executescript("""
+            PRAGMA kept.journal_mode = WAL;
+            PRAGMA kept.synchronous = NORMAL;
+            CREATE TABLE IF NOT EXISTS kept.records (line INTEGER PRIMARY KEY, stamp, json, error);
+        """)
+
+    def resume(self, stamp: Callable[[str], str]) -> int:
+        """Forgets the rows that failed or whose image has changed, and says how many are left."""
+        self._database.create_function("stamp_of", 1, stamp)
+        with self._database:
+            self._database.execute("""
+                DELETE FROM records WHERE error IS NOT NULL
+                OR stamp != (SELECT stamp_of(image) FROM trials WHERE trials.line = records.line)
+            """)
+        return int(self._database.execute("SELECT count(*) FROM records").fetchone()[0])
+
+    def unfinished(self) -> Iterator[TrialRow]:
+        """Image by image, so that each is encoded once wherever its rows stand."""
+        query = "SELECT * FROM trials WHERE line NOT IN (SELECT line FROM records) ORDER BY image, line"
+        return map(TrialRow._make, self._database.execute(query))
+
+    def add(self, records: Iterable[Record]) -> None:
+        with self._database:
+            self._database.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", records)
+
+    def records(self) -> Iterator[Record]:
+        return map(Record._make, self._database.execute("SELECT * FROM records ORDER BY line"))

@@ -16,7 +16,7 @@ from foveate.files import atomic_output
 from foveate.scanpath import Floats
 
 FILE_NAME = "model.safetensors"
-FORMAT_VERSIONS = (1, 2)
+FORMAT_VERSIONS = (1, 2, 3)
 REMEDY = "give a folder that `foveate train` wrote"
 
 

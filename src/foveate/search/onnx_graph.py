@@ -30,7 +30,7 @@ class Graph:
         return name
 
     def op(self, kind: str, *inputs: str | NDArray[Any] | list[int], **attributes: Any) -> str:
-        names = [item if isinstance(item, str) else self._constant(item) for item in inputs]
+        names = [item if isinstance(item, str) else self.named(item) for item in inputs]
         result = f"{kind}_{len(self._nodes)}"
         self.node(kind, names, [result], **attributes)
         return result
@@ -77,17 +77,17 @@ class Graph:
         return bytes(self._model(outputs).SerializeToString())
 
     def _model(self, outputs: tuple[str, ...]) -> onnx.ModelProto:
-        results = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs]
+        results = [helper.make_empty_tensor_value_info(name) for name in outputs]
         return helper.make_model(
             helper.make_graph(self._nodes, "foveate", self._inputs, results, self._constants),
             opset_imports=[helper.make_opsetid("", 23), helper.make_opsetid(RUNTIME_DOMAIN, 1)],
             ir_version=11,
         )
 
-    def _constant(self, value: NDArray[Any] | list[int]) -> str:
+    def named(self, value: NDArray[Any] | list[int]) -> str:
         array = np.array(value, dtype=np.int64) if isinstance(value, list) else value
         name = f"constant_{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.ascontiguousarray(array), name))
+        self._constants.append(numpy_helper.from_array(np.asarray(array, order="C"), name))
         return name
 
 

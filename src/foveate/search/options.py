@@ -52,9 +52,9 @@ class TrainingOptions:
         defaults = DEFAULTS[architecture]
         on_gpu = one_of("device", device, get_args(Device)) == "cuda"
         listed = [variants] if isinstance(variants, str) else list(variants or ())
-        if architecture == "grounded" and (listed or width is not None or layers is not None or on_gpu):
+        if architecture == "grounded" and (listed or width is not None or layers is not None):
             raise InputError(
-                "architecture 'grounded': takes no variant, width, layers or GPU; leave them out, or use "
+                "architecture 'grounded': takes no variant, width or layers; leave them out, or use "
                 "gazeformer"
             )
         share = defaults["validation_share"] if validation_share is None else validation_share

@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Hashable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import xxhash
 
@@ -13,7 +15,7 @@ from foveate.scanpath import Floats
 from foveate.search.framings import PooledSearch, other_framings
 from foveate.search.pictures import Picture, PictureSource, load_picture
 from foveate.search.prediction import Prediction, Search, start_of
-from foveate.search.request import Condition, Request
+from foveate.search.request import Condition, Device, Request
 
 REMEMBERED_PICTURES = 16
 REMEMBERED_TARGETS = 4096
@@ -28,11 +30,21 @@ class EncodedImage:
     encoding: Any = field(repr=False)
 
 
+class ModelAddress(NamedTuple):
+    """All that another process needs to load a model. No `folder` means the shipped one."""
+
+    folder: Path | None
+    device: Device
+    checksum: str
+
+
 class Predictor(ABC):
     """`fingerprint` differs between any two predictors whose answers may differ."""
 
-    def __init__(self, fingerprint: str) -> None:
-        self.fingerprint = fingerprint
+    address: ModelAddress | None = None
+
+    def __init__(self, fingerprint: str, batch_size: int = 1) -> None:
+        self.fingerprint, self.batch_size = fingerprint, batch_size
         self._recent: deque[tuple[object, Any]] = deque(maxlen=REMEMBERED_PICTURES)
 
     def predict(
@@ -59,7 +71,7 @@ class Predictor(ABC):
     ) -> Prediction:
         """`predict`, for options that are checked already. More `framings` are slower, and steadier."""
         phrase, condition = request.task(target)
-        encoded = image if isinstance(image, EncodedImage) else self.encode(image)
+        encoded = image if isinstance(image, EncodedImage) else self._encode_beside(image, phrase)
         if encoded.fingerprint != self.fingerprint:
             raise InputError(
                 f"{encoded.picture.label}: was encoded by another model; encode it with this one"
@@ -68,28 +80,46 @@ class Predictor(ABC):
         task = phrase, condition, start_of(encoded.picture, request)
         search = self._search(encoded.encoding, *task)
         if framings > 1:
-            others = other_framings(encoded.picture, framings - 1)
-            search = PooledSearch(
-                search, [(self._search(self._encode(each), *task), back) for each, back in others]
-            )
+            pictures, backs = zip(*other_framings(encoded.picture, framings - 1), strict=True)
+            others = [self._search(encoding, *task) for encoding in self._encode_all(pictures)]
+            search = PooledSearch(search, list(zip(others, backs, strict=True)))
         return Prediction(encoded.picture, target, request, search)
 
     def encode(self, image: PictureSource) -> EncodedImage:
         """Do the slow part of a prediction, which does not depend on the target."""
-        picture = load_picture(image)
-        key = self._identify(picture)
-        encoding = dict(self._recent.copy()).get(key)
-        if encoding is None:
-            encoding = self._encode(picture)
+        return self.encode_all([image])[0]
+
+    def encode_all(self, images: Iterable[PictureSource]) -> list[EncodedImage]:
+        """`encode` for several, which a GPU does at once. `batch_size` of them suit the device."""
+        pictures = list(map(load_picture, images))
+        keys, known = list(map(self._identify, pictures)), dict(self._recent.copy())
+        new = {key: picture for key, picture in zip(keys, pictures, strict=True) if key not in known}
+        for key, encoding in zip(new, self._encode_all(list(new.values())), strict=True):
+            known[key] = encoding
             self._recent.append((key, encoding))
-        return EncodedImage(picture, self.fingerprint, encoding)
+        return [
+            EncodedImage(each, self.fingerprint, known[key]) for key, each in zip(keys, pictures, strict=True)
+        ]
+
+    def check(self, picture: Picture) -> None:  # noqa: B027
+        """Raises `InputError` if `encode` would, so that one picture cannot fail a whole batch."""
+
+    def _encode_beside(self, image: PictureSource, phrase: str) -> EncodedImage:
+        """Reading a picture takes one core, so another reads the target meanwhile."""
+        with ThreadPoolExecutor(1) as helper:
+            if phrase:
+                helper.submit(self._remember, phrase)  # a fault in it comes up again in `_search`
+            return self.encode(image)
+
+    def _remember(self, phrase: str) -> None:  # noqa: B027
+        """Work on a target that `_search` will find done."""
 
     def _identify(self, picture: Picture) -> Hashable:
         """By its pixels, so a file or an array that has changed is never taken for its old self."""
         return picture.width, picture.height, xxhash.xxh3_128_digest(picture.pixels.tobytes())
 
     @abstractmethod
-    def _encode(self, picture: Picture) -> Any: ...
+    def _encode_all(self, pictures: Sequence[Picture]) -> list[Any]: ...
 
     @abstractmethod
     def _search(self, encoding: Any, phrase: str, condition: Condition, start: Floats) -> Search: ...

@@ -18,6 +18,7 @@ from foveate.progress import Track, untracked
 from foveate.search.datasets import Framed, Located, imageless_trials, trials_with_images
 from foveate.search.model_file import FILE_NAME
 from foveate.search.options import TrainingOptions
+from foveate.search.team import ALONE, Team, launched_team
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,8 @@ def train(
 
     `options` are those of `foveate train`: epochs, patience, batch_size, validation_share, seed, variants,
     width, layers and device. Call it again to resume. Returns how many images, trials and scanpaths it
-    learnt from, with the epochs, the seed and, after validation, the losses.
+    learnt from, with the epochs, the seed and, after validation, the losses. Processes that were
+    launched together, as by `accelerate launch`, share the work.
     """
     checked = TrainingOptions.checked(architecture, **options)
     size = None if frame is None else Size.checked("frame", frame)
@@ -55,7 +57,8 @@ def train(
                 "it out"
             )
         run = replace(run, imageless=imageless_trials(as_paths(human), trials, size))
-    return run.save_to(Path(out), track)
+    with launched_team(on_gpu=bool(checked.torch_device)) as team:
+        return run.save_to(Path(out), track if team.leads else untracked, team)
 
 
 def without_images_of(trials: Iterable[Located], others: Iterable[Located]) -> list[Located]:
@@ -112,20 +115,20 @@ class TrainingRun:
             digest.update(repr((located.trial.key, located.trial.scanpaths, located.checksum)).encode())
         return digest.hexdigest()
 
-    def save_to(self, out: Path, track: Track = untracked) -> dict[str, Any]:
+    def save_to(self, out: Path, track: Track = untracked, team: Team = ALONE) -> dict[str, Any]:
         from foveate.search.checkpoints import Checkpoint
         from foveate.search.fitting import fit
         from foveate.search.gazeformer.learner import GazeformerLearner
         from foveate.search.grounded.learner import GroundedLearner
 
-        given = self.trials, self.validation, self.options, track
+        given = self.trials, self.validation, self.options, track, team
         grounded = self.options.architecture == "grounded"
         learner = (
             GroundedLearner.prepare(*given, self.imageless) if grounded else GazeformerLearner.prepare(*given)
         )
         checkpoint = Checkpoint(out, self.identity)
         try:
-            fitted = fit(learner, self.options, checkpoint, track)
+            fitted = fit(learner, self.options, checkpoint, track, team)
         except KeyboardInterrupt:
             log.info("Interrupted; run the same command again to resume.")
             raise
@@ -134,8 +137,9 @@ class TrainingRun:
             record["imageless_scanpaths"] = sum(len(trial.scanpaths) for trial, _ in self.imageless)
         if self.validation:
             record["validation"] = _amounts(self.validation)
-        learner.model(fitted.weights, record).save(out)
-        checkpoint.remove()
+        if team.leads:
+            learner.model(fitted.weights, record).save(out)
+            checkpoint.remove()
         return record
 
 

@@ -130,7 +130,7 @@ def _detected(session: Session) -> LabelledSamples:
     [trial] = session.trials()
     try:
         placed = Placed(trial, session.layout)
-        check_alignment(placed)
+        check_alignment(trial, placed)
     except InputError as error:
         raise InputError(f"{session.recording}: {error}") from None
     shift = np.array(session.layout.viewport[:2] if session.layout.viewport else (0, 0))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from foveate.search.feature_cache import cached_features
 from foveate.search.gazeformer import resnet
 from foveate.search.gazeformer.design import FRAME
 from foveate.search.pictures import load_picture
+from foveate.search.team import Team
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,16 @@ class Example:
 
 
 def make_examples(
-    trials: Sequence[Located], steps: int, encoder: resnet.ResNet, track: Track
+    trials: Sequence[Located], steps: int, encoder: resnet.ResNet, track: Track, team: Team
 ) -> list[Example]:
     by_image: dict[str, list[Located]] = {}
     for located in trials:
         by_image.setdefault(located.checksum, []).append(located)
-    return [_example(group, steps, encoder) for group in track(list(by_image.values()), "Encoding images")]
+    own = [group[0] for group in by_image.values()][team.share]
+    for first in track(range(0, len(own), encoder.batch_size), "Encoding images"):
+        _features(own[first : first + encoder.batch_size], encoder)
+    team.wait()
+    return [_example(group, steps, encoder) for group in by_image.values()]
 
 
 def _example(group: list[Located], steps: int, encoder: resnet.ResNet) -> Example:
@@ -47,21 +51,21 @@ def _example(group: list[Located], steps: int, encoder: resnet.ResNet) -> Exampl
     for rows, scanpath in zip(fixations, scanpaths, strict=True):
         rows[: len(scanpath)] = mapping.rows(scanpath.to_array())
     fixations[..., :2] = fixations[..., :2].clip(0, np.array(FRAME) - 1)
-    example = Example(
-        partial(_features, group[0], encoder),
+    return Example(
+        lambda: _features(group[:1], encoder)[0],
         [located.trial.target for located in group],
         [len(located.trial.scanpaths) for located in group],
         fixations,
         np.arange(steps) < np.array([[len(scanpath)] for scanpath in scanpaths]),
     )
-    example.features()
-    return example
 
 
-def _features(located: Located, encoder: resnet.ResNet) -> Floats:
+def _features(images: Sequence[Located], encoder: resnet.ResNet) -> list[Floats]:
     """Read from disk for each batch: those of all COCO-Search18 take 16 GB."""
 
-    def compute() -> dict[str, Floats]:
-        return {"features": encoder.features(load_picture(located.path).pixels).astype(np.float16)}
+    def compute(missing: Sequence[int]) -> list[dict[str, Floats]]:
+        features = encoder.features([load_picture(images[index].path).pixels for index in missing])
+        return [{"features": each} for each in features.astype(np.float16)]
 
-    return cached_features(resnet.NAME, located.checksum, compute)["features"]
+    stored = cached_features(resnet.NAME, [located.checksum for located in images], compute)
+    return [arrays["features"] for arrays in stored]

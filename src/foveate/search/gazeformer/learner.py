@@ -21,16 +21,24 @@ from foveate.search.gazeformer.network import Network
 from foveate.search.gazeformer.recipe import initial_weights, learning_rate
 from foveate.search.gazeformer.torch_operations import TorchOperations
 from foveate.search.options import TrainingOptions
+from foveate.search.team import EVERYTHING, Team
 
 WARM_UP_STEPS = 10
-# A batch's gradient is summed over this many images at a time. On a CPU, more only spill out of its cache.
-IMAGES_AT_ONCE = {"cpu": 2, "cuda": 32}
+# A batch's gradient is summed over parts of so many images, which is also how processes share it.
+IMAGES_AT_ONCE = {"cpu": 1, "cuda": 8}
 
 
 class GazeformerLearner:
+    gradient_limit: float | None = None
+
     @classmethod
     def prepare(
-        cls, trials: Sequence[Located], validation: Sequence[Located], options: TrainingOptions, track: Track
+        cls,
+        trials: Sequence[Located],
+        validation: Sequence[Located],
+        options: TrainingOptions,
+        track: Track,
+        team: Team,
     ) -> "GazeformerLearner":
         design = Design(
             durations="no-duration" not in options.variants,
@@ -44,7 +52,7 @@ class GazeformerLearner:
         targets = {name: embed(name) for name in {located.trial.target for located in (*trials, *validation)}}
         encoder = resnet.ResNet(options.torch_device)
         examples, held_out = (
-            make_examples(part, design.fixations, encoder, track) for part in (trials, validation)
+            make_examples(part, design.fixations, encoder, track, team) for part in (trials, validation)
         )
         return cls(design, examples, held_out, targets, options)
 
@@ -90,15 +98,16 @@ class GazeformerLearner:
             batches.setdefault(place, []).append(example)
         return list(batches.values())
 
-    def backward(self, batch: Sequence[Example]) -> float:
+    def backward(self, batch: Sequence[Example], share: slice = EVERYTHING) -> float:
         total = 0.0
-        for loss in self._losses(batch, training=True):
+        for loss in self._losses(batch, share, training=True):
             torch.autograd.backward(loss)
             total += loss.item()
         return total
 
-    def validation_loss(self) -> float | None:
-        return sum(map(float, self._losses(self._validation, training=False))) if self._validation else None
+    def validation_loss(self, share: slice = EVERYTHING) -> float | None:
+        losses = self._losses(self._validation, share, training=False)
+        return sum(map(float, losses)) if self._validation else None
 
     def rate_factor(self, step: int) -> float:
         return min((step + 1) / WARM_UP_STEPS, 1)
@@ -110,11 +119,16 @@ class GazeformerLearner:
         target_encoder = RANDOM if "random-targets" in self._options.variants else str(roberta.RELEASE)
         return GazeformerModel(self._design, weights, str(resnet.RELEASE), target_encoder, record)
 
-    def _losses(self, examples: Sequence[Example], *, training: bool) -> Iterator[torch.Tensor]:
+    def _losses(self, examples: Sequence[Example], share: slice, *, training: bool) -> Iterator[torch.Tensor]:
         """Parts that add up to the mean loss per scanpath."""
         operations, at_once = self._operations, IMAGES_AT_ONCE[self._device]
         tensor, count = operations.constant, _count(examples)
-        for first in range(0, len(examples), at_once):
+        firsts = range(0, len(examples), at_once)
+        # A seed for each part, so that its dropout is the same whichever process takes it.
+        seeds = torch.randint(2**62, (len(firsts),)).tolist() if training else []
+        for first in firsts[share]:
+            if training:
+                torch.manual_seed(seeds[first // at_once])
             part = examples[first : first + at_once]
             fixations, valid = (np.concatenate([getattr(e, n) for e in part]) for n in ("fixations", "valid"))
             operations.training, operations.sharing = training, list(chain(*(e.people for e in part)))

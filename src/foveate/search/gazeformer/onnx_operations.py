@@ -63,8 +63,7 @@ class OnnxRunner:
         self._decoder = onnx_session(graph.serialise(*outputs.values()))
 
     def encode(self, features: Floats) -> Floats:
-        image: Floats = self._encoder.run(None, {"features": features})[0]
-        return image
+        return np.concatenate([self._encoder.run(None, {"features": each[None]})[0] for each in features])
 
     def decode(self, image: Floats, target: Floats, start: Floats) -> dict[str, Floats]:
         outputs = self._decoder.run(None, {"image": image, "target": target, "start": start})

@@ -1,6 +1,6 @@
 """Gazeformer as a predictor."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -20,7 +20,7 @@ from foveate.search.model_file import weights_checksum
 from foveate.search.pictures import Picture
 from foveate.search.predictor import REMEMBERED_TARGETS, Predictor
 from foveate.search.request import Condition
-from foveate.search.runtimes import require_torch_device
+from foveate.search.runtimes import GPU_BATCH, require_torch_device
 
 
 class Runner(Protocol):
@@ -34,27 +34,38 @@ class GazeformerPredictor(Predictor):
     def __init__(self, model: GazeformerModel, torch_device: str | None = None) -> None:
         checksum = weights_checksum(model.weights | model.targets)
         super().__init__(
-            f"gazeformer {checksum} {model.design.attention_heads} {model.features} {torch_device}"
+            f"gazeformer {checksum} {model.design.attention_heads} {model.features} {torch_device}",
+            GPU_BATCH if torch_device else 1,
         )
         self._design = model.design
         self._precomputed = Precomputed(model) if model.image_encoder == PRECOMPUTED else None
         self._runner = _runner(model, torch_device)
         self._embed: Callable[[str], Floats]
+        self._features: Callable[[Sequence[Picture]], Floats]
         if self._precomputed:
-            self._features, self._embed = self._precomputed.features, self._precomputed.embed
+            features, self._embed = self._precomputed.features, self._precomputed.embed
+            self._features = lambda pictures: np.stack(list(map(features, pictures)))
         else:
             resnet = ResNet(torch_device)
-            self._features = lambda picture: resnet.features(picture.pixels)
+            self._features = lambda pictures: resnet.features([picture.pixels for picture in pictures])
             embed = roberta.random_embedding if model.target_encoder == RANDOM else roberta.Roberta().embed
             self._embed = lru_cache(REMEMBERED_TARGETS)(embed)
+
+    def check(self, picture: Picture) -> None:
+        if self._precomputed:
+            self._precomputed.features(picture)
 
     def _identify(self, picture: Picture) -> Hashable:
         # Precomputed features go by a picture's name, whatever its pixels.
         return super()._identify(picture), picture.path if self._precomputed else None
 
-    def _encode(self, picture: Picture) -> tuple[Any, Mapping]:
-        image = self._runner.encode(self._features(picture)[None])
-        return image, Mapping.fitting((picture.width, picture.height), FRAME)
+    def _remember(self, phrase: str) -> None:
+        self._embed(phrase)
+
+    def _encode_all(self, pictures: Sequence[Picture]) -> list[tuple[Any, Mapping]]:
+        images = self._runner.encode(self._features(pictures)) if pictures else []
+        mappings = (Mapping.fitting((picture.width, picture.height), FRAME) for picture in pictures)
+        return [(image[None], mapping) for image, mapping in zip(images, mappings, strict=True)]
 
     def _search(
         self, encoding: tuple[Any, Mapping], phrase: str, condition: Condition, start: Floats

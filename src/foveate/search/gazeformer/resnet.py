@@ -1,6 +1,6 @@
 """The frozen image encoder: ResNet-50's last feature map of a picture at 1024x640."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
+from foveate.errors import require_extra
 from foveate.scanpath import Floats
 from foveate.search.cache import cached_folder
 from foveate.search.hub import Release
-from foveate.search.runtimes import onnx_session, require_torch_device
+from foveate.search.runtimes import GPU_BATCH, autocast, onnx_session, require_torch_device
 
 RELEASE = Release(
     "microsoft/resnet-50",
@@ -32,27 +33,37 @@ class ResNet:
     """On ONNX Runtime, or on the PyTorch device named. It is loaded when it is first needed."""
 
     def __init__(self, torch_device: str | None = None) -> None:
-        self._torch_device = torch_device
+        self._torch_device, self.batch_size = torch_device, GPU_BATCH if torch_device else 1
         if torch_device:
+            require_extra("cuda", "transformers")
             require_torch_device(torch_device)
 
-    def features(self, pixels: Image.Image) -> Floats:
-        """640 rows of 2,048. A picture of another shape is padded with black, as the training images were."""
-        padded = np.asarray(ImageOps.pad(pixels, INPUT, Image.Resampling.BILINEAR)).transpose(2, 0, 1)
-        maps = self._run(((padded.astype(np.float32, order="C") / 255 - PIXEL_MEAN) / PIXEL_STD)[None])[0]
-        return np.ascontiguousarray(maps.reshape(len(maps), -1).T)
+    def features(self, pictures: Sequence[Image.Image]) -> Floats:
+        """640 rows of 2,048 for each. Another shape is padded with black, as the training images were."""
+        padded = np.stack(
+            [np.asarray(ImageOps.pad(each, INPUT, Image.Resampling.BILINEAR)) for each in pictures]
+        )
+        maps = self._run(
+            (padded.transpose(0, 3, 1, 2).astype(np.float32, order="C") / 255 - PIXEL_MEAN) / PIXEL_STD
+        )
+        return np.ascontiguousarray(maps.reshape(*maps.shape[:2], -1).swapaxes(1, 2))
 
     @cached_property
     def _run(self) -> Callable[[Floats], Floats]:
-        if self._torch_device:
+        if device := self._torch_device:
             import torch
             from transformers import ResNetForImageClassification
 
             whole: Any = ResNetForImageClassification.from_pretrained(RELEASE.download())
-            model = whole.resnet.to(self._torch_device).eval().requires_grad_(False)
-            return lambda batch: model(torch.tensor(batch, device=self._torch_device))[0].cpu().numpy()
+            model = whole.resnet.to(device).eval().requires_grad_(False)
+
+            def run(batch: Floats) -> Any:
+                with autocast(device):
+                    return model(torch.tensor(batch, device=device))[0].float().cpu().numpy()
+
+            return run
         session = onnx_session(cached_folder(NAME, _export) / "resnet.onnx", optimise=True)
-        return lambda batch: session.run(None, {"pixels": batch})[0]
+        return lambda batch: np.concatenate([session.run(None, {"pixels": each[None]})[0] for each in batch])
 
 
 def _export(folder: Path) -> None:

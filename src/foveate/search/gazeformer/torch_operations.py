@@ -11,6 +11,7 @@ from torch.nn import functional
 from foveate.scanpath import Floats
 from foveate.search.gazeformer.design import Design
 from foveate.search.gazeformer.network import Network
+from foveate.search.runtimes import autocast
 
 INT16_VALUES = 2**16
 
@@ -82,13 +83,15 @@ def _attention_weights(queries: Tensor, keys: Tensor, heads: int) -> Tensor:
 class TorchRunner:
     def __init__(self, design: Design, weights: Mapping[str, Floats], device: str) -> None:
         operations = TorchOperations(device)
-        self._tensor = operations.constant
+        self._tensor, self._device = operations.constant, device
         self._network = Network(design, {name: self._tensor(w) for name, w in weights.items()}, operations)
 
     def encode(self, features: Floats) -> Tensor:
-        image: Tensor = self._network.encode(self._tensor(features))
+        with autocast(self._device):
+            image: Tensor = self._network.encode(self._tensor(features))
         return image
 
     def decode(self, image: Tensor, target: Floats, start: Floats) -> dict[str, Floats]:
-        outputs = self._network.decode(image, self._tensor(target), self._tensor(start), with_map=True)
-        return {name: output[0].cpu().numpy() for name, output in outputs.items()}
+        with autocast(self._device):
+            outputs = self._network.decode(image, self._tensor(target), self._tensor(start), with_map=True)
+        return {name: output[0].float().cpu().numpy() for name, output in outputs.items()}

@@ -9,6 +9,7 @@ from foveate.search.grounded.candidates import FEATURES, SIZE, STATED_TARGET, UN
 from foveate.search.grounded.examples import Example
 from foveate.search.grounded.history import Observation
 from foveate.search.grounded.policy import DURATION_UNIT_MS, Policy
+from foveate.search.team import EVERYTHING
 
 ROWS_AT_ONCE = 1024
 
@@ -29,14 +30,20 @@ class Decisions:
     def __len__(self) -> int:
         return len(self.stops)
 
-    def loss(self, policy: Policy, rows: torch.Tensor, noise: float = 0.0) -> torch.Tensor:
+    def loss(
+        self, policy: Policy, rows: torch.Tensor, noise: float = 0.0, share: slice = EVERYTHING
+    ) -> torch.Tensor:
         """The summed negative log-likelihood of saccade, stop and duration. `noise` blurs the scores."""
-        owner, saccades, stops = self.owner[rows], self.saccades[rows], self.stops[rows]
-        features = self.features[owner]
+        features = self.features[self.owner[rows]]
         if noise:
             blurred = torch.full((FEATURES,), noise)
             blurred[SIZE] = blurred[[WHOLE, STATED_TARGET, UNKNOWN_PLACE]] = 0
             features = features + blurred * torch.randn_like(features)
+        # Only now, so that a row's noise is the same whichever process takes it.
+        features, rows = features[share], rows[share]
+        if not len(rows):
+            return torch.zeros((), requires_grad=True)
+        owner, saccades, stops = self.owner[rows], self.saccades[rows], self.stops[rows]
         seen = Observation(
             features,
             self.sizes[owner],
@@ -54,6 +61,6 @@ class Decisions:
         )
         return loss
 
-    def mean_loss(self, policy: Policy) -> float:
-        parts = torch.split(torch.arange(len(self)), ROWS_AT_ONCE)
+    def mean_loss(self, policy: Policy, share: slice = EVERYTHING) -> float:
+        parts = torch.split(torch.arange(len(self)), ROWS_AT_ONCE)[share]
         return sum(self.loss(policy, rows).item() for rows in parts) / len(self)

@@ -1,23 +1,27 @@
 """Where things are in a photograph, and how well each matches a phrase."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 from PIL import Image
 from tokenizers import Tokenizer
 
 from foveate.scanpath import Floats
 from foveate.search.cache import cached_folder
-from foveate.search.grounded import owlvit
-from foveate.search.grounded.backends import Backend, OnnxBackend, TorchBackend
+from foveate.search.grounded.network import owlvit
+from foveate.search.grounded.network.backends import Backend, OnnxBackend, TorchBackend
+from foveate.search.grounded.network.weights import detector_weights
+from foveate.search.runtimes import require_torch_device
 from foveate.search.targets import too_long
 
-# Raise it whenever `export` or `detect` gives something else; the old folder is then left unused.
-EXPORT_VERSION = 1
-CACHE_NAME = f"owlvit-{owlvit.RELEASE.revision[:8]}-v{EXPORT_VERSION}"
+# Raise it whenever the network or `detect` gives something else; the old folder is then left unused.
+EXPORT_VERSION = 2
 # Columns and rows of patches; a photograph takes the nearest in shape. On held-out images 20x14 predicts gaze
 # as well as 24x15 in three quarters of the time, and 19x13 begins to miss targets.
 GRIDS = ((30, 10), (20, 14), (17, 17), (14, 20), (10, 30))
@@ -26,7 +30,7 @@ PROMPTS = ("{}", "a photo of a {}")
 
 @dataclass(frozen=True)
 class Detections:
-    """One box per patch: centre x, centre y, width and height, as fractions of the photograph."""
+    """A box for each patch that is kept: centre x and y, width and height, as shares of the photograph."""
 
     boxes: Floats
     embeddings: Floats
@@ -45,21 +49,32 @@ class Detections:
 
 
 class Detector:
-    def __init__(self, torch_device: str | None = None) -> None:
-        """int8 on the CPU, or float32 on the PyTorch device named."""
-        folder = cached_folder(CACHE_NAME, _build)
-        self.backend: Backend = TorchBackend(torch_device) if torch_device else OnnxBackend(folder)
+    def __init__(self, torch_device: str | None = None, *, slim: bool = True) -> None:
+        """int8 on the CPU, or floats on the PyTorch device named. Not `slim`, it is the whole network."""
+        if torch_device:
+            require_torch_device(torch_device)
+        name = f"owlvit-{owlvit.RELEASE.revision[:8]}{'-slim' * slim}-v{EXPORT_VERSION}"
+        folder = cached_folder(name, partial(_build, slim))
+        self.backend: Backend = (
+            TorchBackend(detector_weights(slim), torch_device) if torch_device else OnnxBackend(folder)
+        )
+        self.name = f"{name}-{self.backend.name}"
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.any_object = self.embed("object")[1:]
 
     def detect(self, photograph: Image.Image) -> Detections:
-        aspect = photograph.width / photograph.height
-        columns, rows = min(GRIDS, key=lambda grid: abs(math.log(grid[0] / grid[1] / aspect)))
-        size = columns * owlvit.PATCH, rows * owlvit.PATCH
-        resized = photograph.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
-        outputs = self.backend.see(np.asarray(resized))
-        boxes = 1 / (1 + np.exp(-(outputs.box_offsets + _box_prior(columns, rows))))
-        return Detections(boxes, _unit(outputs.embeddings), outputs.shift, outputs.scale)
+        return self.detect_all([photograph])[0]
+
+    def detect_all(self, photographs: Sequence[Image.Image]) -> list[Detections]:
+        """Those of one grid go through the network together."""
+        grids, found = [_grid_for(photograph) for photograph in photographs], {}
+        for grid in set(grids):
+            indices = [index for index, own in enumerate(grids) if own == grid]
+            patches = np.stack([cut_into_patches(photographs[index], grid) for index in indices])
+            for index, outputs in zip(indices, self.backend.see(patches), strict=True):
+                boxes = 1 / (1 + np.exp(-(outputs.box_offsets + _box_prior(*grid)[outputs.places[:, 0]])))
+                found[index] = Detections(boxes, _unit(outputs.embeddings), outputs.shift, outputs.scale)
+        return [found[index] for index in range(len(grids))]
 
     def embed(self, phrase: str) -> Floats:
         """A unit query for each of `PROMPTS`, from a normalised phrase."""
@@ -79,18 +94,33 @@ class Detector:
 class CachingDetector(Detector):
     """Keeps its detections on disk, for photographs that training will need again."""
 
-    def detect(self, photograph: Image.Image) -> Detections:
+    def detect_all(self, photographs: Sequence[Image.Image]) -> list[Detections]:
         from foveate.search.feature_cache import cached_features
 
-        digest, detect = xxhash.xxh3_128_hexdigest(photograph.tobytes(), photograph.width), super().detect
-        encoder = f"{CACHE_NAME}-{self.backend.name}"
-        return Detections(**cached_features(encoder, digest, lambda: vars(detect(photograph))))
+        def detect(missing: Sequence[int]) -> list[dict[str, Floats]]:
+            return list(map(vars, Detector.detect_all(self, [photographs[index] for index in missing])))
+
+        digests = [xxhash.xxh3_128_hexdigest(each.tobytes(), each.width) for each in photographs]
+        stored = cached_features(self.name, digests, detect)
+        return [Detections(**arrays) for arrays in stored]
 
 
-def _build(folder: Path) -> None:
-    from foveate.search.grounded.export import export
+def cut_into_patches(photograph: Image.Image, grid: tuple[int, int]) -> NDArray[np.uint8]:
+    """As (rows, columns, a patch's values)."""
+    (columns, rows), side = grid, owlvit.PATCH
+    resized = photograph.resize((columns * side, rows * side), Image.Resampling.BILINEAR, reducing_gap=1)
+    return np.asarray(resized).reshape(rows, side, columns, -1).swapaxes(1, 2).reshape(rows, columns, -1)
 
-    export(owlvit.RELEASE.download(), folder)
+
+def _grid_for(photograph: Image.Image) -> tuple[int, int]:
+    aspect = photograph.width / photograph.height
+    return min(GRIDS, key=lambda grid: abs(math.log(grid[0] / grid[1] / aspect)))
+
+
+def _build(slim: bool, folder: Path) -> None:
+    from foveate.search.grounded.network.export import export
+
+    export(detector_weights(slim), folder)
 
 
 def _unit(vectors: Floats) -> Floats:
@@ -98,6 +128,7 @@ def _unit(vectors: Floats) -> Floats:
     return unit
 
 
+@cache
 def _box_prior(columns: int, rows: int) -> Floats:
     """OWL-ViT predicts each box as an offset, in logits, from its patch's far corner and size.
 

@@ -11,7 +11,7 @@ from foveate.progress import Track, untracked
 from foveate.scanpath import Floats
 from foveate.search.datasets import Framed, HumanTrial, Located
 from foveate.search.grounded.candidates import Candidates, find_candidates
-from foveate.search.grounded.detector import Detector
+from foveate.search.grounded.detector import CachingDetector, Detector
 from foveate.search.grounded.history import History
 from foveate.search.grounded.photograph import Placement, place_photograph
 from foveate.search.grounded.scene import Knowledge, Scene
@@ -38,6 +38,14 @@ class Example:
     durations_ms: Floats
 
 
+def detect_ahead(trials: Sequence[Located], detector: CachingDetector, track: Track, share: slice) -> None:
+    """Fills the detector's cache for a share of the images, in batches that suit its device."""
+    paths, step = list(dict.fromkeys(located.path for located in trials))[share], detector.backend.batch_size
+    for first in track(range(0, len(paths), step), "Encoding images"):
+        photographs = [place_photograph(load_picture(path))[0] for path in paths[first : first + step]]
+        detector.detect_all([*photographs, *map(ImageOps.mirror, photographs)])
+
+
 def make_examples(
     trials: Sequence[Located], detector: Detector, knowledge: Knowledge, track: Track = untracked
 ) -> list[Example]:
@@ -47,7 +55,7 @@ def make_examples(
         by_image.setdefault(located.path, []).append(located.trial)
 
     examples = []
-    for path in track(list(by_image), "Encoding images"):
+    for path in track(list(by_image), "Replaying searches"):
         picture = load_picture(path)
         photograph, placement = place_photograph(picture)
         cross = placement.to_degrees(np.array([picture.width, picture.height]) / 2)

@@ -14,13 +14,14 @@ from foveate.search.datasets import Framed, Located
 from foveate.search.grounded.candidates import PRESENCE_FEATURES
 from foveate.search.grounded.decisions import Decisions
 from foveate.search.grounded.detector import CachingDetector, Detector
-from foveate.search.grounded.examples import Example, imageless_examples, make_examples
+from foveate.search.grounded.examples import Example, detect_ahead, imageless_examples, make_examples
 from foveate.search.grounded.model import GroundedModel
 from foveate.search.grounded.policy import LAYERS, Focus, Policy
 from foveate.search.grounded.salience import fit_salience
 from foveate.search.grounded.scene import Knowledge
 from foveate.search.grounded.vocabulary import vocabulary
 from foveate.search.options import TrainingOptions
+from foveate.search.team import EVERYTHING, Team
 
 LEARNING_RATE = 0.01
 # Weight decay is this over an epoch's number of fixations, so the prior fades as the data grows.
@@ -35,6 +36,10 @@ OUTPUT_LAYERS = ("landing", "duration")
 
 
 class GroundedLearner:
+    """A GPU runs only the detector: the policy is too small to gain from one."""
+
+    gradient_limit: float | None = 1
+
     @classmethod
     def prepare(
         cls,
@@ -42,9 +47,12 @@ class GroundedLearner:
         validation: Sequence[Located],
         options: TrainingOptions,
         track: Track,
+        team: Team,
         imageless: Sequence[Framed] = (),
     ) -> "GroundedLearner":
-        detector = CachingDetector()
+        detector = CachingDetector(options.torch_device)
+        detect_ahead([*trials, *validation], detector, track, team.share)
+        team.wait()
         knowledge = learn_knowledge(trials, detector, options.seed, track)
         examples, held_out = (
             make_examples(part, detector, knowledge, track) for part in (trials, validation)
@@ -88,16 +96,15 @@ class GroundedLearner:
         orders = (torch.from_numpy(self._rng.permutation(len(rows))[:count]) for rows, count in self._sources)
         return list(zip(*(order.tensor_split(self._batches) for order in orders), strict=True))
 
-    def backward(self, batch: tuple[torch.Tensor, ...]) -> float:
+    def backward(self, batch: tuple[torch.Tensor, ...], share: slice = EVERYTHING) -> float:
         parts = [(source, rows) for (source, _), rows in zip(self._sources, batch, strict=True) if len(rows)]
-        losses = [source.loss(self._policy, rows, SCORE_NOISE) for source, rows in parts]
+        losses = [source.loss(self._policy, rows, SCORE_NOISE, share) for source, rows in parts]
         loss = torch.stack(losses).sum() / sum(map(len, batch))
         torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(self.weights.values(), 1)
         return loss.item()
 
-    def validation_loss(self) -> float | None:
-        return self._validation.mean_loss(self._policy) if self._validation else None
+    def validation_loss(self, share: slice = EVERYTHING) -> float | None:
+        return self._validation.mean_loss(self._policy, share) if self._validation else None
 
     def rate_factor(self, step: int) -> float:
         return min((step + 1) / (0.1 * self._steps), 1) * (1 + math.cos(math.pi * step / self._steps)) / 2

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from foveate.scanpath import Floats
-from foveate.search.grounded import owlvit
 from foveate.search.grounded.candidates import PRESENCE_FEATURES, Candidates
+from foveate.search.grounded.network import owlvit
 from foveate.search.grounded.policy import SHAPES, Focus
 from foveate.search.grounded.scene import SALIENCE_FEATURES, Knowledge
 from foveate.search.model_file import ModelFile, save_model, weights_checksum
 
 SHIPPED = Path(__file__).parent / "pretrained"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 ALL_SHAPES = SHAPES | {
     "presence.weight": (PRESENCE_FEATURES,),
     "presence.bias": (1,),
@@ -33,11 +33,15 @@ ADDED_IN_FORMAT_2 = {
 
 @dataclass(frozen=True)
 class GroundedModel:
-    """`conditions` are those that it was trained on; `training` records on how much, and how."""
+    """`conditions` are those that it was trained on; `training` records on how much, and how.
+
+    It runs on the detector that it was trained on: `slim`, or before format 3, the whole network.
+    """
 
     weights: dict[str, Floats]
     conditions: list[str]
     training: dict[str, Any]
+    slim: bool = True
 
     @property
     def knowledge(self) -> Knowledge:
@@ -64,6 +68,7 @@ class GroundedModel:
             "format_version": FORMAT_VERSION,
             "architecture": "grounded",
             "detector": str(owlvit.RELEASE),
+            "slim": self.slim,
         }
         save_model(folder, self.weights, header | {"conditions": self.conditions, "training": self.training})
 
@@ -76,7 +81,8 @@ class GroundedModel:
             raise file.damaged() from None
         shapes = {name: weight.shape for name, weight in weights.items()}
         file.require(shapes.pop("vocabulary", ())[1:] == (owlvit.EMBEDDING,) and shapes == ALL_SHAPES)
-        return cls(weights, file.field("conditions"), file.field("training"))
+        slim = file.field("format_version") >= 3 and file.field("slim", True, False)
+        return cls(weights, file.field("conditions"), file.field("training"), slim)
 
 
 def _from_format_1(weights: dict[str, Floats]) -> dict[str, Floats]:

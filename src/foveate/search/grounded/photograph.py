@@ -37,4 +37,5 @@ class Placement:
 def place_photograph(picture: Picture) -> tuple[Image.Image, Placement]:
     bounds = content_bounds(picture.pixels)
     near, far = np.reshape(bounds, (2, 2)) * (np.array([picture.width, picture.height]) / picture.pixels.size)
-    return picture.pixels.crop(bounds), Placement.of(near, far)
+    whole = bounds == (0, 0, *picture.pixels.size)
+    return picture.pixels if whole else picture.pixels.crop(bounds), Placement.of(near, far)

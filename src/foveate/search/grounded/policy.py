@@ -57,46 +57,53 @@ class Focus(NamedTuple):
     scatter: float = 1.0
     patience: float = 0.0
 
-    def narrow(self, mixture: Mixture) -> Mixture:
-        landings = np.exp(mixture.log_weights).reshape(len(mixture.means), -1, LANDINGS) + 1e-30
-        sharpened = landings * (landings[..., :1] + landings[..., 1:]) ** (1 / self.temperature - 1) + 1e-30
-        weights = sharpened.reshape(len(landings), -1)
-        log_weights = np.log(weights / weights.sum(axis=1, keepdims=True))
-        return Mixture(
-            log_weights, mixture.means, mixture.spreads * self.scatter, mixture.along * self.scatter
-        )
+    def sharpen(self, log_weights: Array) -> Array:
+        """The chance of each landing."""
+        landings = np.exp(log_weights) + 1e-30
+        boost = (landings[:, 0::LANDINGS] + landings[:, 1::LANDINGS]) ** (1 / self.temperature - 1)
+        weights = landings * boost.repeat(LANDINGS, axis=1) + 1e-30
+        return weights / weights.sum(axis=1, keepdims=True)
 
 
 class Policy:
     def __init__(self, weights: Mapping[str, Array], library: ModuleType = np) -> None:
         self.weights = weights
         self._xp = library
-        self._landing_prior = library.asarray(LANDING_PRIOR, dtype=library.float32)
+        self._landing_prior = library.asarray(LANDING_PRIOR, dtype=library.float32).reshape(-1)
 
     def decide(self, seen: Observation) -> tuple[Mixture, Array]:
         """The density of the next saccade, and the log-odds of stopping here."""
-        xp, count = self._xp, len(seen.state)
-        hidden = self._layer("relation", seen.relations) + self._layer("candidate", seen.features)
-        hidden = (hidden + self._layer("state", seen.state)[:, None]).clip(min=0)
+        log_weights, out, stop_logit = self.weigh(seen)
+        parts = self.gaussians(out, seen.offsets[:, :, None], seen.sizes[:, :, None])
+        return Mixture(log_weights, *(part.reshape(len(out), -1, 2) for part in parts)), stop_logit
+
+    def weigh(self, seen: Observation) -> tuple[Array, Array, Array]:
+        """Each landing's log weight and its outputs for `gaussians`, and the log-odds of stopping."""
+        xp, weights, count = self._xp, self.weights, len(seen.state)
+        # Small terms are summed first, and large ones in place: allocating them takes as long as the sums.
+        hidden = seen.relations @ weights["relation.weight"]
+        hidden += self._layer("candidate", seen.features) + weights["relation.bias"]
+        hidden += self._layer("state", seen.state)[:, None]
+        hidden = hidden.clip(min=0)
         hidden = hidden + self._layer("mix", hidden).clip(min=0)
-        out = (
-            self._layer("landing", hidden).reshape(count, -1, LANDINGS, LANDING_OUTPUTS) + self._landing_prior
-        )
+        out = hidden @ weights["landing.weight"]
+        out += weights["landing.bias"] + self._landing_prior
+        out = out.reshape(count, -1, LANDINGS, LANDING_OUTPUTS)
 
         logits = 3 * out[..., 0].reshape(count, -1)
         log_weights = logits - self._log_sum_exp(logits)[:, None]
-        offsets, sizes = seen.offsets[:, :, None], seen.sizes[:, :, None]
-        gain, lift = 1 + 0.3 * out[..., 1], 0.1 * out[..., 2] * sizes[..., 1]
-        means = xp.stack([offsets[..., 0] * gain, offsets[..., 1] * gain + lift], axis=-1)
-        scales = xp.exp(out.clip(max=5))
-        spreads = (0.15 * sizes + 0.5) * scales[..., 3:5] + 0.2
-        along = 0.1 * offsets * scales[..., 5:]
-
         attention = xp.exp(log_weights[:, 0::LANDINGS]) + xp.exp(log_weights[:, 1::LANDINGS])
         outlook = (attention[:, None] @ hidden)[:, 0]
         stop = self._layer("stop_hidden", xp.concat([seen.state, outlook], axis=1)).clip(min=0)
-        mixture = Mixture(log_weights, *(part.reshape(count, -1, 2) for part in (means, spreads, along)))
-        return mixture, self._layer("stop", stop)[:, 0]
+        return log_weights, out, self._layer("stop", stop)[:, 0]
+
+    def gaussians(self, out: Array, offsets: Array, sizes: Array) -> tuple[Array, Array, Array]:
+        """The `means`, `spreads` and `along` of some landings, from their candidates' offsets and sizes."""
+        xp = self._xp
+        gain, lift = 1 + 0.3 * out[..., 1], 0.1 * out[..., 2] * sizes[..., 1]
+        means = xp.stack([offsets[..., 0] * gain, offsets[..., 1] * gain + lift], axis=-1)
+        scales = xp.exp(out.clip(max=5))
+        return means, (0.15 * sizes + 0.5) * scales[..., 3:5] + 0.2, 0.1 * offsets * scales[..., 5:]
 
     def duration(self, state: Array, saccade: Array, stops: Array) -> tuple[Array, Array]:
         """Mean and deviation of (duration / DURATION_UNIT_MS)^(1/3), which is close to normal.
@@ -119,7 +126,9 @@ class Policy:
         return self._log_sum_exp(mixture.log_weights - 0.5 * distance - volume)
 
     def _layer(self, name: str, x: Array) -> Array:
-        return x @ self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
+        y = x @ self.weights[f"{name}.weight"]
+        y += self.weights[f"{name}.bias"]
+        return y
 
     def _log_sum_exp(self, rows: Array) -> Array:
         top = self._xp.amax(rows, axis=1)

@@ -1,5 +1,6 @@
 """The grounded model as a predictor."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,7 +14,7 @@ from foveate.scanpath import Floats
 from foveate.search.grounded.candidates import Candidates, find_candidates
 from foveate.search.grounded.consensus import consensus
 from foveate.search.grounded.density import replay_densities
-from foveate.search.grounded.detector import EXPORT_VERSION, Detector
+from foveate.search.grounded.detector import Detections, Detector
 from foveate.search.grounded.model import GroundedModel
 from foveate.search.grounded.photograph import Placement, place_photograph
 from foveate.search.grounded.policy import Focus, Policy
@@ -85,15 +86,21 @@ class _Search(Search):
 
 class GroundedPredictor(Predictor):
     def __init__(self, model: GroundedModel, detector: Detector) -> None:
-        super().__init__(f"grounded {model.checksum()} {detector.backend.name} {EXPORT_VERSION}")
+        super().__init__(f"grounded {model.checksum()} {detector.name}", detector.backend.batch_size)
         self._model = model
         self._detector = detector
         self._embed = lru_cache(REMEMBERED_TARGETS)(detector.embed)
 
-    def _encode(self, picture: Picture) -> _Encoding:
-        photograph, placement = place_photograph(picture)
-        detections, any_object = self._detector.detect(photograph), self._detector.any_object
-        scene = Scene(detections, any_object, placement.size_degrees, self._model.knowledge)
+    def _remember(self, phrase: str) -> None:
+        self._embed(phrase)
+
+    def _encode_all(self, pictures: Sequence[Picture]) -> list[_Encoding]:
+        placed = list(map(place_photograph, pictures))
+        found = self._detector.detect_all([photograph for photograph, _ in placed])
+        return [self._encoding(*pair, detections) for pair, detections in zip(placed, found, strict=True)]
+
+    def _encoding(self, photograph: Image.Image, placement: Placement, detections: Detections) -> _Encoding:
+        scene = Scene(detections, self._detector.any_object, placement.size_degrees, self._model.knowledge)
         sketch = photograph.resize((64, 64), Image.Resampling.NEAREST)
         return _Encoding(scene, placement, xxhash.xxh3_64_intdigest(sketch.tobytes()))
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from foveate.scanpath import Floats
-from foveate.search.grounded import owlvit
 from foveate.search.grounded.detector import Detections
+from foveate.search.grounded.network import owlvit
 
 SAME_OBJECT_IOU = 0.5
 SALIENCE_FEATURES = 5 + owlvit.EMBEDDING

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from foveate.scanpath import Floats
 from foveate.search.grounded.candidates import Candidates
-from foveate.search.grounded.history import History
-from foveate.search.grounded.policy import DURATION_UNIT_MS, Focus, Mixture, Policy
+from foveate.search.grounded.history import History, Observation
+from foveate.search.grounded.policy import DURATION_UNIT_MS, LANDINGS, Focus, Policy
 
 # One target-absent search in 300 is longer.
 MAX_FIXATIONS = 30
@@ -57,9 +57,8 @@ def _simulate_batch(
         noise = rng.standard_normal((count, 4), np.float32)[searching]
 
         seen, focus = history.observe(), focuses[step > 0]
-        mixture, stop_logit = policy.decide(seen)
+        drawn, stop_logit = draw_saccades(policy, seen, focus, pick, noise)
         going_on = (stop_logit - focus.patience < stop_noise) & (step < longest - 1)
-        drawn = draw_saccades(focus.narrow(mixture), pick, noise)
         landings = (history.position + drawn).clip(-half_size, half_size)
         saccades = (landings - history.position) * going_on[:, None]
         mean, deviation = policy.duration(seen.state, saccades, (~going_on).astype(np.float32))
@@ -75,10 +74,15 @@ def _simulate_batch(
     return [rows[:length] for rows, length in zip(fixations, lengths, strict=True)]
 
 
-def draw_saccades(mixture: Mixture, pick: Floats, noise: Floats) -> Floats:
-    cumulative = np.exp(mixture.log_weights).cumsum(axis=1)
-    chosen = np.arange(len(pick)), (cumulative[:, :-1] < pick[:, None]).sum(axis=1)
-    saccades: Floats = (
-        mixture.means[chosen] + mixture.spreads[chosen] * noise[:, :2] + mixture.along[chosen] * noise[:, 2:3]
+def draw_saccades(
+    policy: Policy, seen: Observation, focus: Focus, pick: Floats, noise: Floats
+) -> tuple[Floats, Floats]:
+    """With the log-odds of stopping instead. `pick` is uniform, and `noise` normal."""
+    log_weights, out, stop_logit = policy.weigh(seen)
+    cumulative = focus.sharpen(log_weights).cumsum(axis=1)
+    candidate, landing = np.divmod((cumulative[:, :-1] < pick[:, None]).sum(axis=1), LANDINGS)
+    chosen = np.arange(len(pick)), candidate
+    means, spreads, along = policy.gaussians(
+        out[*chosen, landing], seen.offsets[chosen], seen.sizes[0, candidate]
     )
-    return saccades
+    return means + focus.scatter * (spreads * noise[:, :2] + along * noise[:, 2:3]), stop_logit

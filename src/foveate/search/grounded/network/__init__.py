@@ -1,0 +1,1 @@
+"""The detector's network: OWL-ViT, slimmed, on ONNX Runtime or PyTorch."""
