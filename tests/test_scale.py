@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tracemalloc
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -152,11 +153,7 @@ class Instant(Predictor):
     def _search(self, *task): ...
 
     def answer(self, image, target, request):
-        self.target = target
-        return self
-
-    def to_dict(self):
-        return {"target": self.target, "padding": "x" * 100}
+        return SimpleNamespace(to_dict=lambda: {"target": target, "padding": "x" * 100})
 
 
 def test_memory_does_not_grow_with_the_table(table):

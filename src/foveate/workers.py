@@ -57,6 +57,11 @@ class _DaskWorkers(Workers):
         return self.executor.submit(_with_messages, function, task)
 
 
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @contextmanager
 def local_workers(threads: int) -> Iterator[Workers]:
     executor = ThreadPoolExecutor(threads)

@@ -12,6 +12,7 @@ import polars as pl
 
 from foveate.errors import InputError, excerpt
 from foveate.gaze.clock import (
+    ABSURD,
     MAX_STEP_BACK_MS,
     MAX_TIME_MS,
     MS_PER_UNIT,
@@ -90,6 +91,12 @@ class Assembly:
             if len(untimed):
                 raise InputError(f"{self.label}: line {untimed[LINE][0]}: has gaze but no time; give it one")
             block = block.drop_nulls("time")
+        for name in {*SERIES} & {*block.columns}:
+            if (absurd := block[name].abs() > ABSURD).any():
+                if name == "time":
+                    line = block.filter(absurd)[LINE][0]
+                    raise InputError(f"{self.label}: line {line}: its time is out of range; correct it")
+                block = block.with_columns(pl.when(~absurd).then(pl.col(name)).alias(name))
         self._samples += len(block)
         if self._samples > MAX_SAMPLES:
             raise InputError(f"{self.label}: has over {MAX_SAMPLES:,} samples; split it")

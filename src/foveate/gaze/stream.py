@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from foveate.errors import InputError
 from foveate.gaze import detectors
 from foveate.gaze.cleaning import COLUMNS, PAGE_X, PAGE_Y, STEP_MS, Resampler, X, Y
-from foveate.gaze.clock import SHORTEST_INTERVAL_MS, check_order, from_start
+from foveate.gaze.clock import ABSURD, SHORTEST_INTERVAL_MS, check_order, from_start
 from foveate.gaze.detectors import COUNT, FIRST, LAST, NOISE_STEPS, RUN, Memory
 from foveate.gaze.screen import Screen
 from foveate.gaze.settings import Settings
@@ -81,6 +81,8 @@ class FixationStream:
             ) from None
         if not len(times):
             return []
+        if any((abs(column) > ABSURD).any() for column in (times, *columns[2:])):
+            raise InputError("samples: a time or a scroll is out of range; give milliseconds and pixels")
         origin = times[0] if self._origin is None else self._origin
         parts = [slice(first, first + SAMPLES_AT_ONCE) for first in range(0, len(times), SAMPLES_AT_ONCE)]
         latest = self._latest

@@ -21,7 +21,8 @@ OPERATING_POINTS = ("balanced", "emphasise", "suppress")
 HALF_TRUST = 3
 LIMIT = 3.0
 
-_Vector = Annotated[list[float], Field(min_length=COUNT, max_length=COUNT)]
+_Number = Annotated[float, Field(ge=-1e12, le=1e12)]
+_Vector = Annotated[list[_Number], Field(min_length=COUNT, max_length=COUNT)]
 
 
 def operating_point_named(name: str) -> str:
@@ -51,7 +52,7 @@ class Branch(_Strict):
     """A logistic model for one kind of document."""
 
     mean: _Vector
-    scale: Annotated[list[Annotated[float, Field(gt=0)]], Field(min_length=COUNT, max_length=COUNT)]
+    scale: Annotated[list[Annotated[float, Field(ge=1e-30)]], Field(min_length=COUNT, max_length=COUNT)]
     weights: _Vector
     intercept: float
     operating_points: Annotated[

@@ -20,12 +20,12 @@ from foveate.search.models import load_once, model_address
 from foveate.search.predictor import ModelAddress, Predictor
 from foveate.search.request import Condition, Request
 from foveate.tables import stream_table
-from foveate.workers import Workers, dask_workers, local_workers
+from foveate.workers import Workers, cores, dask_workers, local_workers
 
 # A task has at most so many rows and samples. Sent to a worker, it has enough images to be worth the trip.
 TASK_ROWS, TASK_SAMPLES, SENT_IMAGES = 64, 10_000, 8
-# While one thread decodes or simulates, the other has the network.
-LOCAL_THREADS = 2
+# One for each core. More would mostly wait for the interpreter's lock, and a GPU needs only two.
+MOST_THREADS = 8
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ class Batch:
         """And how each of them gets its predictor."""
         if scheduler is None:
             predictor = model if isinstance(model, Predictor) else load_once(model)
-            with local_workers(LOCAL_THREADS) as workers:
+            with local_workers(2 if predictor.batch_size > 1 else min(cores(), MOST_THREADS)) as workers:
                 yield workers, lambda: predictor
             return
         address = model.address if isinstance(model, Predictor) else model

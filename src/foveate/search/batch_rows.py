@@ -13,6 +13,7 @@ from foveate.search.journal import Record, TrialRow
 from foveate.search.pictures import Picture, load_picture
 from foveate.search.predictor import EncodedImage, Predictor
 from foveate.search.request import Condition, Request
+from foveate.search.runtimes import on_one_core
 from foveate.search.targets import trial_target
 from foveate.tables import BLANK
 
@@ -40,6 +41,7 @@ class RowRunner:
     folder: Path
     base: Path
 
+    @on_one_core()
     def __call__(self, trials: Sequence[TrialRow]) -> list[Record]:
         """Those of one image stand together."""
         predictor, folder = self.load(), self.base / self.folder

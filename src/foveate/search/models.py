@@ -4,7 +4,7 @@ import os
 import threading
 from functools import lru_cache
 from pathlib import Path
-from typing import get_args
+from typing import cast, get_args
 
 from foveate.errors import InputError, one_of
 from foveate.search.grounded.model import SHIPPED, GroundedModel
@@ -26,7 +26,7 @@ def load_predictor(model: str | os.PathLike[str] | None = None, *, device: Devic
     return _load(*_read(model, device))
 
 
-def model_address(model: str | os.PathLike[str] | None = None, device: Device = "auto") -> ModelAddress:
+def model_address(model: str | os.PathLike[str] | None = None, device: str = "auto") -> ModelAddress:
     """Checks the model, and loads none of its encoders."""
     return _read(model, device)[0]
 
@@ -45,14 +45,11 @@ def _load_checked(address: ModelAddress) -> Predictor:
     return _load(address, file)
 
 
-def _read(model: str | os.PathLike[str] | None, device: Device) -> tuple[ModelAddress, ModelFile]:
-    device, file = (
-        one_of("device", device, get_args(Device)),
-        ModelFile.load(Path(SHIPPED if model is None else model)),
-    )
-    return ModelAddress(
-        None if model is None else Path(model).absolute(), device, file.field("checksum")
-    ), file
+def _read(model: str | os.PathLike[str] | None, device: str) -> tuple[ModelAddress, ModelFile]:
+    known = cast(Device, one_of("device", device, get_args(Device)))
+    folder = None if model is None else Path(model)
+    file = ModelFile.load(folder or SHIPPED)
+    return ModelAddress(folder and folder.absolute(), known, file.field("checksum")), file
 
 
 def _load(address: ModelAddress, file: ModelFile) -> Predictor:

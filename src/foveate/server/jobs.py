@@ -3,32 +3,22 @@
 import io
 import tempfile
 from base64 import b64encode
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from PIL.Image import Image
 from pydantic_core import to_json
 
 from foveate.errors import InputError
-from foveate.search.models import load_predictor
+from foveate.search.models import load_once
 from foveate.search.pictures import Picture, Upload, load_picture
-from foveate.search.predictor import Predictor
+from foveate.search.predictor import ModelAddress
 from foveate.search.request import Request
 
 MAX_REPLAYED_SAMPLES = 4_000_000
 
 Answer = Literal["json", "scene", "png"]
-
-
-class SearchModel(NamedTuple):
-    folder: Path | None
-    device: Any
-
-
-@cache
-def _predictor(model: SearchModel) -> Predictor:
-    return load_predictor(model.folder, device=model.device)
 
 
 @lru_cache(1)
@@ -37,16 +27,16 @@ def _picture(upload: Upload) -> Picture:
     return load_picture(upload)
 
 
-def load(model: SearchModel) -> None:
-    _predictor(model)
+def load(model: ModelAddress) -> None:
+    load_once(model)
 
 
 def predict(
-    model: SearchModel, upload: Upload, target: str | None, request: Request, answer: Answer
+    model: ModelAddress, upload: Upload, target: str | None, request: Request, answer: Answer
 ) -> bytes:
     picture = _picture(upload)
     request.check_fits(picture)
-    prediction = _predictor(model).answer(picture, target, request)
+    prediction = load_once(model).answer(picture, target, request)
     if answer == "png":
         return prediction.to_png()
     if answer == "json":

@@ -14,6 +14,7 @@ import uvicorn
 from foveate.errors import InputError, excerpt
 from foveate.gaze.screen import Screen
 from foveate.reading.model import RelevanceModel
+from foveate.search.models import model_address
 from foveate.server import jobs, limits
 from foveate.server.access import Access, is_loopback
 from foveate.server.app import make_app
@@ -57,7 +58,7 @@ def run(
     relevance_model: Path | None,
 ) -> None:
     relay, relevance = Relay(Screen.checked(screen).pixels), RelevanceModel.load(relevance_model)
-    search = jobs.SearchModel(model, device)
+    search = model_address(model, device)
     with ExitStack() as stack:
         searching, replaying = (stack.enter_context(closing(Worker())) for _ in range(2))
         listener = stack.enter_context(_listen(access.host, port))

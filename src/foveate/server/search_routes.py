@@ -6,6 +6,7 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from foveate.search.pictures import Upload
+from foveate.search.predictor import ModelAddress
 from foveate.search.request import MAX_SAMPLES, Request
 from foveate.server import jobs
 from foveate.server.worker import Worker
@@ -65,7 +66,7 @@ async def uploaded(file: UploadFile) -> Upload:
     return Upload(file.filename or "upload", await file.read())
 
 
-def search_routes(worker: Worker, model: jobs.SearchModel) -> APIRouter:
+def search_routes(worker: Worker, model: ModelAddress) -> APIRouter:
     router = APIRouter()
 
     async def respond(search: Search, answer: jobs.Answer) -> Response:

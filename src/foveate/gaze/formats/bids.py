@@ -58,7 +58,7 @@ def read_file(file: TextFile, assembly: Assembly) -> str:
     display = _entry(about, "StimulusPresentation") | _entry(events, "StimulusPresentation")
     _set_units(assembly, about, display, columns)
     rate = about.get("SamplingFrequency")
-    if not columns["time"] and not (isinstance(rate, int | float) and rate > 0):
+    if not columns["time"] and not (isinstance(rate, int | float) and 0.001 < rate < 10**6):
         raise InputError(
             f"{file.path}: has neither timestamps nor a SamplingFrequency; add one to its JSON file"
         )

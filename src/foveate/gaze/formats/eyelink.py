@@ -18,9 +18,11 @@ from foveate.scanpath import Box
 # Time, then x, y and pupil for each eye that is tracked. Remote mode and velocities add columns after those.
 CELLS = {"time": 0, "left_x": 1, "left_y": 2, "right_x": 4, "right_y": 5}
 WIDTH = 8
+# EyeLink's own messages have under 250 characters, and matching long ones is slow.
+LONGEST_MESSAGE = 1000
 # What edf2asc writes for a lost eye, other than ".".
 MARKERS = (0, -32768, 1e8)
-NUMBER = r"\s+(-?\d+(?:\.\d*)?)"
+NUMBER = r"\s+(-?\d{1,9}(?:\.\d*)?)(?!\d)"
 COORDS = re.compile(rf"(GAZE|DISPLAY)_COORDS(?:\s*=)?{NUMBER * 4}")
 IMAGE = re.compile(rf"!V IMGLOAD (FILL|CENTER|TOP_LEFT)\s+(.+?)(?:{NUMBER * 2}(?:{NUMBER * 2})?)?\s*$")
 RESOLUTION = re.compile(f"RES{NUMBER * 2}")
@@ -47,7 +49,7 @@ def read_file(file: TextFile, assembly: Assembly) -> str:
         numbers, done = _numbers(samples, file), 0
         for position, text in zip(samples[LINE].search_sorted(control[LINE]), control["text"], strict=True):
             reader.add(numbers[done:position])
-            reader.follow(text)
+            reader.follow(text[:LONGEST_MESSAGE])
             done = position
         reader.add(numbers[done:])
     return "eyelink-asc"

@@ -31,7 +31,7 @@ class _Image(BaseModel):
 
 class _Runs(BaseModel):
     size: tuple[int, int]
-    counts: str | list[Annotated[int, Field(ge=0, le=MAX_SIDE**2)]]
+    counts: Annotated[str, Field(pattern="^[0-o]*$")] | list[Annotated[int, Field(ge=0, le=MAX_SIDE**2)]]
 
 
 class _Annotation(BaseModel):

@@ -8,7 +8,7 @@ from foveate.scanpath import Floats
 from foveate.search.gazeformer.design import PATCHES, Design
 from foveate.search.gazeformer.network import Network
 from foveate.search.onnx_graph import Graph
-from foveate.search.runtimes import onnx_session
+from foveate.search.runtimes import OnnxSession
 
 AFTER_SOFTMAX = 3
 
@@ -50,7 +50,7 @@ class OnnxRunner:
     def __init__(self, design: Design, weights: Mapping[str, Floats]) -> None:
         graph = OnnxOperations()
         features = graph.input("features", np.float32, [1, PATCHES, design.image_features])
-        self._encoder = onnx_session(graph.serialise(Network(design, weights, graph).encode(features)))
+        self._encoder = OnnxSession(graph.serialise(Network(design, weights, graph).encode(features)))
 
         graph = OnnxOperations()
         outputs = Network(design, weights, graph).decode(
@@ -60,11 +60,11 @@ class OnnxRunner:
             with_map=True,
         )
         self._names = list(outputs)
-        self._decoder = onnx_session(graph.serialise(*outputs.values()))
+        self._decoder = OnnxSession(graph.serialise(*outputs.values()))
 
     def encode(self, features: Floats) -> Floats:
-        return np.concatenate([self._encoder.run(None, {"features": each[None]})[0] for each in features])
+        return np.concatenate([self._encoder.run(features=each[None])[0] for each in features])
 
     def decode(self, image: Floats, target: Floats, start: Floats) -> dict[str, Floats]:
-        outputs = self._decoder.run(None, {"image": image, "target": target, "start": start})
+        outputs = self._decoder.run(image=image, target=target, start=start)
         return {name: output[0] for name, output in zip(self._names, outputs, strict=True)}

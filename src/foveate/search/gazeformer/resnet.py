@@ -12,7 +12,7 @@ from foveate.errors import require_extra
 from foveate.scanpath import Floats
 from foveate.search.cache import cached_folder
 from foveate.search.hub import Release
-from foveate.search.runtimes import GPU_BATCH, autocast, onnx_session, require_torch_device
+from foveate.search.runtimes import GPU_BATCH, OnnxSession, autocast, require_torch_device
 
 RELEASE = Release(
     "microsoft/resnet-50",
@@ -62,8 +62,8 @@ class ResNet:
                     return model(torch.tensor(batch, device=device))[0].float().cpu().numpy()
 
             return run
-        session = onnx_session(cached_folder(NAME, _export) / "resnet.onnx", optimise=True)
-        return lambda batch: np.concatenate([session.run(None, {"pixels": each[None]})[0] for each in batch])
+        session = OnnxSession(cached_folder(NAME, _export) / "resnet.onnx", optimise=True)
+        return lambda batch: np.concatenate([session.run(pixels=each[None])[0] for each in batch])
 
 
 def _export(folder: Path) -> None:

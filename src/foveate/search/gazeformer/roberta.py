@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from foveate.scanpath import Floats
 from foveate.search.cache import cached_folder
 from foveate.search.hub import Release
-from foveate.search.runtimes import onnx_session
+from foveate.search.runtimes import OnnxSession
 from foveate.search.targets import too_long
 
 RELEASE = Release(
@@ -30,7 +30,7 @@ MAX_TOKENS, FIRST_POSITION = 512, 2
 class Roberta:
     def __init__(self) -> None:
         folder = cached_folder(f"roberta-{RELEASE.revision[:8]}-v1", _export)
-        self._session = onnx_session(folder / "roberta.onnx")
+        self._session = OnnxSession(folder / "roberta.onnx")
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.encode_special_tokens = True  # a target that spells one stays text
 
@@ -39,7 +39,7 @@ class Roberta:
         ids = self._tokenizer.encode(phrase).ids
         if len(ids) > MAX_TOKENS:
             raise too_long(phrase)
-        embedding: Floats = self._session.run(None, {"ids": np.array([ids], np.int64)})[0][0].mean(axis=0)
+        embedding: Floats = self._session.run(ids=np.array([ids], np.int64))[0][0].mean(axis=0)
         return embedding
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from foveate.scanpath import Floats
 from foveate.search.grounded.network.towers import PatchOutputs
 from foveate.search.grounded.network.weights import Weights
-from foveate.search.runtimes import GPU_BATCH, HALF_PRECISION, onnx_session
+from foveate.search.runtimes import GPU_BATCH, HALF_PRECISION, OnnxSession
 
 
 class Backend(Protocol):
@@ -27,15 +27,17 @@ class OnnxBackend:
     name, batch_size = "int8", 1
 
     def __init__(self, folder: Path) -> None:
-        self._vision = onnx_session(folder / "vision.onnx")
-        self._text = onnx_session(folder / "text.onnx", threads=1)  # it runs beside the decoding of a picture
+        self._vision = OnnxSession(folder / "vision.onnx")
+        self._text = OnnxSession(
+            folder / "text.onnx", one_core=True
+        )  # it runs beside the decoding of a picture
 
     def see(self, patches: NDArray[np.uint8]) -> list[PatchOutputs]:
-        results = (self._vision.run(None, {"patches": picture[None]}) for picture in patches)
+        results = (self._vision.run(patches=picture[None]) for picture in patches)
         return [PatchOutputs._make(output[0] for output in outputs) for outputs in results]
 
     def read(self, ids: NDArray[np.int64]) -> Floats:
-        embeddings: Floats = self._text.run(None, {"ids": ids})[0]
+        embeddings: Floats = self._text.run(ids=ids)[0]
         return embeddings
 
 
