@@ -107,7 +107,7 @@ def test_a_file_over_its_size_is_refused_unread(name, megabytes):
         ("page.pdf", "documents.pdf.MAX_PAGES", 0, "over 0 pages"),
         ("page.pdf", "documents.pdf.MAX_LINES", 2, "over 2 lines"),
         ("page.pdf", "documents.pdf.MAX_PARAGRAPHS", 1, "over 1 paragraphs"),
-        ("page.pdf", "documents.pdf.MAX_PIXELS", 100, "over 100 pixels tall"),
+        ("page.pdf", "documents.pdf.MAX_COORDINATE", 100, "over 100 pixels tall"),
         ("study.toml", "study.design.MAX_TRIALS", 3, "over 3 trials"),
     ],
 )
@@ -225,3 +225,19 @@ def test_a_listener_that_falls_behind_is_dropped(monkeypatch):
     ):
         tracker.send_json(chunk(6))
         assert "over 5 samples are waiting" in listener.receive_json()["error"]
+
+
+@pytest.mark.parametrize("name", ["reading.tsv", "page.json"])
+def test_qrels_never_replace_an_input(name):
+    with pytest.raises(InputError, match="also an input"):
+        foveate.score_relevance("reading.tsv", "page.json").save_qrels(name)
+
+
+def test_an_option_that_cannot_apply_is_refused():
+    with pytest.raises(InputError, match="screen: cannot apply"):
+        foveate.score_relevance(foveate.read_recording("reading.tsv"), "page.json", screen="800x600")
+
+
+def test_what_detection_takes_for_lost_gaze_counts_as_lost():
+    Path("lab.txt").write_bytes(FILES["lab.txt"].replace(b"800\t400", b"-1\t-1"))
+    assert foveate.read_recording("lab.txt").trials[0].lost == 2

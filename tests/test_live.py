@@ -16,7 +16,7 @@ from foveate.reading.layout import load_layout
 from foveate.reading.marks import HELD_MS, STEADY_MS, Marks
 from foveate.reading.placing import Looks, Placed
 from foveate.reading.simulation import simulate_reading
-from foveate.reading.track import AHEAD, Track, on_text
+from foveate.reading.track import AHEAD, ReadingTrack, on_text
 
 RECORDING, PAGE = ROOT / "examples/simulated-reading.tsv", ROOT / "examples/page.json"
 [TRIAL], LAYOUT = foveate.read_recording(RECORDING).trials, load_layout(PAGE)
@@ -48,12 +48,12 @@ def test_any_chunks_end_in_the_offline_result(cuts):
 @given(st.lists(st.integers(0, 150), max_size=20))
 def test_a_track_is_the_same_however_its_fixations_come(cuts):
     placed = Placed(TRIAL, LAYOUT)
-    columns, track = np.array(on_text(placed.looks, LAYOUT)), Track(LAYOUT, placed.steps.line_height)
+    columns, track = np.array(on_text(placed.looks, LAYOUT)), ReadingTrack(LAYOUT, placed.steps.line_height)
     for stop in sorted(cuts):
         track.advance(columns[:, : stop + AHEAD], stop)
     track.advance(columns, columns.shape[1])
     np.testing.assert_allclose(
-        track_features(track, LAYOUT), track_features(Track.of(placed), LAYOUT), atol=1e-9
+        track_features(track, LAYOUT), track_features(ReadingTrack.of(placed), LAYOUT), atol=1e-9
     )
 
 

@@ -125,7 +125,7 @@ class Parabola:
     def shuffled_batches(self):
         return self.rng.random(4).tolist()
 
-    def backward(self, batch, share):
+    def backward(self, batch, portion):
         self.steps += 1
         if self.steps == self.stop_at:
             raise KeyboardInterrupt
@@ -133,7 +133,7 @@ class Parabola:
         loss.backward()
         return loss.item()
 
-    def validation_loss(self, share):
+    def validation_loss(self, portion):
         return abs(self.weights["w"].item() - 1)
 
     def rate_factor(self, step):

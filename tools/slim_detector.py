@@ -90,7 +90,7 @@ def seeded(seed):
 
 def make_queries(towers):
     """The vocabulary and the tokenizer's commonest words, so that no target is favoured."""
-    tokenizer = make_tokenizer(owlvit.RELEASE.download())
+    tokenizer = make_tokenizer()
     tokens = sorted(tokenizer.get_vocab(), key=tokenizer.token_to_id)
     common = [token.removesuffix("</w>") for token in tokens if re.fullmatch("[a-z]{3,}</w>", token)]
     queries = []

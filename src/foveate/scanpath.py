@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from foveate.errors import InputError
 
 Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 
 class Fixation(NamedTuple):

@@ -5,7 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,6 +76,7 @@ def dask_workers(address: str, shared_file: Path) -> Iterator[Workers]:
     """Dask runs a task again if its worker dies. Workers must see `shared_file` at the same path."""
     require_extra("scale", "distributed")
     from distributed import Client, KilledWorker
+    from distributed.comm.core import CommClosedError
 
     subject = f"scheduler {excerpt(address, 80)}"
     try:
@@ -93,6 +94,8 @@ def dask_workers(address: str, shared_file: Path) -> Iterator[Workers]:
             yield _DaskWorkers(
                 client.get_executor(pure=False), lambda: max(sum(client.nthreads().values()), 1)
             )
+        except (CommClosedError, CancelledError):
+            raise SetupError(f"{subject}: was lost; start it, and run the same command again") from None
         except KilledWorker:
             raise SetupError(
                 f"{subject}: one task has killed several workers; give them more memory, and run again"

@@ -26,7 +26,16 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command(context_settings={"allow_extra_args": True})(predict)
 for command in compare, fixations, layout, serve, train, evaluate, benchmark, import_gazeformer:
     app.command(cls=ListCommand)(command)
-relevance = typer.Typer(rich_markup_mode=None, help="Tell which paragraphs a reader found relevant.")
+relevance = typer.Typer(
+    rich_markup_mode=None,
+    help="""Tell which paragraphs a reader found relevant.
+
+    \b
+    Examples:
+      foveate relevance score recording.tsv --layout page.json --report report.html
+      foveate relevance train trials.csv --out model.json
+    """,
+)
 for subcommand in score, live, study.features, study.train, study.evaluate, study.reproduce:
     relevance.command(cls=ListCommand)(subcommand)
 app.add_typer(relevance, name="relevance")

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from foveate.cli import common
 from foveate.cli import evaluation_options as scoring
 from foveate.cli import training_options as fitting
 from foveate.cli.common import Frame, Human, Images, Json, Seed, progress_bar
@@ -40,7 +41,7 @@ def benchmark(
     variant: fitting.Variant = None,
     width: fitting.Width = None,
     layers: fitting.Layers = None,
-    device: fitting.Device = "auto",
+    device: common.Device = "auto",
     frame: Frame = None,
     cut_at_target: scoring.CutAtTarget = False,
     clusters: scoring.Clusters = None,

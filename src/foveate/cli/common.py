@@ -12,6 +12,9 @@ from typer.core import TyperCommand
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same answer.")]
 
+Device = Annotated[
+    str, typer.Option(metavar="auto|cpu|cuda", help="Where the networks run; auto is the CPU.")
+]
 Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="With --trials: let the workers of this Dask scheduler do it."),

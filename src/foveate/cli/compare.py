@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+from foveate.cli import common
 from foveate.cli import search_options as search
 from foveate.cli.common import Json, Seed
 
@@ -25,7 +26,7 @@ def compare(
     condition: search.Condition = "auto",
     seed: Seed = 0,
     model: search.Model = None,
-    device: search.Device = "auto",
+    device: common.Device = "auto",
     plot: search.Plot = None,
     as_json: Json = False,
 ) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+from foveate.cli import common
 from foveate.cli import evaluation_options as scoring
 from foveate.cli.common import Frame, Human, Json, Seed, progress_bar
 from foveate.errors import InputError
@@ -38,7 +39,7 @@ def evaluate(
     ] = None,
     samples: scoring.Samples = 10,
     seed: Seed = 0,
-    device: Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where the model runs.")] = "auto",
+    device: common.Device = "auto",
     csv: Annotated[
         Path | None, typer.Option(metavar="OUT.csv", help="Write every figure as a table.")
     ] = None,

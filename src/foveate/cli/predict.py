@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+from foveate.cli import common
 from foveate.cli import search_options as search
 from foveate.cli.common import Json, Scheduler, Seed, progress_bar
 from foveate.errors import InputError, excerpt
@@ -29,7 +30,7 @@ def predict(
     ] = None,
     region: search.Region = None,
     model: search.Model = None,
-    device: search.Device = "auto",
+    device: common.Device = "auto",
     plot: search.Plot = None,
     attention: Annotated[
         Path | None, typer.Option(metavar="OUT.png", help="Draw a Gazeformer's decoder attention.")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from foveate.cli import common
 from foveate.cli import recording_options as reading
 
 
@@ -28,7 +29,7 @@ def serve(
     screen: reading.Screen = None,
     origin: reading.Origin = None,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="A search model.")] = None,
-    device: Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where it runs.")] = "auto",
+    device: common.Device = "auto",
     relevance_model: reading.Model = None,
 ) -> None:
     """Start the web app and its API: search, the adaptive reader, replays, studies and layouts.

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from foveate.cli import training_options as fitting
-from foveate.cli.common import Frame, Human, Json, Seed, progress_bar
+from foveate.cli.common import Device, Frame, Human, Json, Seed, progress_bar
 
 
 def train(
@@ -32,7 +32,7 @@ def train(
     variant: fitting.Variant = None,
     width: fitting.Width = None,
     layers: fitting.Layers = None,
-    device: fitting.Device = "auto",
+    device: Device = "auto",
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -65,7 +65,7 @@ def train(
         device=device,
         seed=seed,
     )
-    if not team.leads():
+    if not team.disband():
         return
     more = f", and {record.get('imageless_scanpaths', 0)} without one" if imageless else ""
     summary = f"Trained on {record['scanpaths']} scanpaths of {record['images']} images{more}"

@@ -25,4 +25,3 @@ Variant = Annotated[
 ]
 Width = Annotated[int | None, typer.Option(help="Of gazeformer's layers (default: 512).")]
 Layers = Annotated[int | None, typer.Option(help="In gazeformer's encoder, and in its decoder (default: 6).")]
-Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where the networks run.")]

@@ -12,7 +12,7 @@ from PIL import Image
 from foveate.documents.pdf_paragraphs import HYPHEN, Line, paragraphs_of
 from foveate.documents.showing import Backdrop, Showing, preview_scale
 from foveate.errors import InputError, require_extra
-from foveate.reading.layout import MAX_PARAGRAPHS, MAX_PIXELS
+from foveate.reading.layout import MAX_COORDINATE, MAX_PARAGRAPHS
 
 MAX_PAGES, MAX_LINES = 500, 2000
 BETWEEN_PAGES = "#d1d5db"
@@ -46,8 +46,8 @@ def _measure(
         max(showing.viewport.width, showing.page_width),
     )
     height = sum(size[1] * zoom + showing.page_gap for size in sizes) - showing.page_gap
-    if height > MAX_PIXELS:
-        raise InputError(f"{path}: is over {MAX_PIXELS:,} pixels tall; keep the pages that were read")
+    if height > MAX_COORDINATE:
+        raise InputError(f"{path}: is over {MAX_COORDINATE:,} pixels tall; keep the pages that were read")
     shrink = preview_scale(width, height)
     size = max(round(width * shrink), 1), max(round(height * shrink), 1)
     backdrop = Image.new("RGB", size, BETWEEN_PAGES) if preview else None

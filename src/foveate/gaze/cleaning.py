@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from foveate.gaze.compiling import compiled
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Mask
 
 STEP_MS = 2.0
 # A gap is the time between two valid samples beyond the interval before it, which counts up to this.
@@ -18,9 +18,15 @@ LONGEST_INTERVAL_MS = 50.0
 TICK, X, Y, PAGE_X, PAGE_Y = range(5)
 COLUMNS = 5
 # Trackers write lost gaze as NaN, as a huge number, or as one of these for both x and y.
-MAX_PIXELS, MARKERS = 30_000, (0.0, -1.0)
+LOST_BEYOND, MARKERS = 30_000, (0.0, -1.0)
 
 _STATE = np.dtype([(name, "f8") for name in ("latest", "time", "interval", "tick", "scroll_x", "scroll_y")])
+
+
+def is_lost(x: Floats, y: Floats) -> Mask:
+    inside = (x < LOST_BEYOND) & (x > -LOST_BEYOND) & (y < LOST_BEYOND) & (y > -LOST_BEYOND)
+    lost: Mask = ~inside | ((x == y) & ((x == MARKERS[0]) | (x == MARKERS[1])))
+    return lost
 
 
 class Resampler:
@@ -51,7 +57,7 @@ def _resample(samples: Any, scale: Any, max_gap_ms: float, states: Any, previous
         if time < state.latest:
             continue
         state.latest = time
-        inside = abs(x[index]) < MAX_PIXELS and abs(y[index]) < MAX_PIXELS
+        inside = abs(x[index]) < LOST_BEYOND and abs(y[index]) < LOST_BEYOND
         if not inside or (x[index] == y[index] and x[index] in MARKERS):
             continue
         current[X], current[PAGE_X] = x[index] / scale[0], (x[index] + state.scroll_x) / scale[0]

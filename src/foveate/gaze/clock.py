@@ -9,9 +9,9 @@ MS_PER_UNIT = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 # From 2.5 Hz to 2.5 kHz. These are a thousand apart, so exactly one unit fits any interval between.
 INTERVALS_MS = (0.4, 400.0)
 # A sample that is this late was delayed on its way, and is left out. A longer step back is a new clock.
+MAX_STEP_BACK_MS = 100.0
 # No tracker means such a number, and arithmetic with it would overflow.
 ABSURD = 1e30
-MAX_STEP_BACK_MS = 100.0
 MAX_TIME_MS = 366 * 24 * 3600e3
 SHORTEST_INTERVAL_MS = 0.1
 INTERVALS_LOOKED_AT = 100_000

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from foveate.errors import InputError, SetupError, excerpt, require_extra, within
-from foveate.gaze.cleaning import MAX_PIXELS
+from foveate.gaze.cleaning import LOST_BEYOND
 from foveate.gaze.formats.eyes import Gaze
 from foveate.gaze.read_options import ReadOptions
 from foveate.gaze.recording import Samples
@@ -184,4 +184,4 @@ def _chunks(
 def _is_marker(eye: str) -> pl.Expr:
     """Programs write a lost eye as a huge number, or as the same negative one twice."""
     x, y = pl.col(f"{eye}_x"), pl.col(f"{eye}_y")
-    return (pl.max_horizontal(x.abs(), y.abs()) >= MAX_PIXELS) | ((x == y) & (x <= -1))
+    return (pl.max_horizontal(x.abs(), y.abs()) >= LOST_BEYOND) | ((x == y) & (x <= -1))

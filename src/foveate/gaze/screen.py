@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from foveate.errors import InputError, excerpt
-from foveate.frames import Size
+from foveate.frames import MAX_SIDE, Size
 
 # A 24-inch monitor at arm's length.
 USUAL_PIXELS, USUAL_WIDTH_CM, USUAL_DISTANCE_CM = Size(1920, 1080), 53.0, 60.0
@@ -54,7 +54,7 @@ class Screen:
             )
 
         return cls(
-            Size(round(pixels[0]), round(pixels[1])) if within(pixels, 2, 1, 100_000) else None,
+            Size(round(pixels[0]), round(pixels[1])) if within(pixels, 2, 1, MAX_SIDE) else None,
             (size_cm[0], size_cm[1]) if within(size_cm, 2, *SIDES_CM) else None,
             distance_cm if within([distance_cm], 1, *DISTANCES_CM) else None,
         )

@@ -43,6 +43,8 @@ class FixationStream:
     def __init__(
         self, screen: Screen | str | None = None, settings: Settings | None = None, **options: Any
     ) -> None:
+        if settings and options:
+            raise InputError(f"{next(iter(options))}: cannot apply beside settings; give one or the other")
         settings = settings or Settings.checked(**options)
         known = screen if isinstance(screen, Screen) else Screen.checked(screen)
         self._scale, self._limits = known.pixels_per_degree, settings.thresholds

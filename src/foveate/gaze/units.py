@@ -3,7 +3,7 @@
 import numpy as np
 
 from foveate.errors import InputError
-from foveate.gaze.cleaning import MAX_PIXELS
+from foveate.gaze.cleaning import is_lost
 from foveate.gaze.screen import Screen
 from foveate.scanpath import Floats
 
@@ -30,6 +30,5 @@ def to_pixels(x: Floats, y: Floats, screen: Screen, normalised: bool, origin: st
             x += width / 2
         if origin != "top-left":
             np.subtract(height / 2 if origin == "centre" else height, y, out=y)
-    # Some trackers write a huge number for no gaze.
-    lost = ~((x < MAX_PIXELS) & (x > -MAX_PIXELS) & (y < MAX_PIXELS) & (y > -MAX_PIXELS))
+    lost = is_lost(x, y)
     x[lost] = y[lost] = np.nan

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foveate.errors import InputError
 from foveate.metrics.stack import Stack
-from foveate.scanpath import Floats, Scanpath
+from foveate.scanpath import Floats, Indices, Mask, Scanpath
 
 DIMENSIONS = ("shape", "direction", "length", "position", "duration")
 # Gazeformer's authors fill scanpaths up to three fixations with (1, 1, 1 ms), in their 512x320 frame.
@@ -33,7 +32,7 @@ def pad_short(stack: Stack, frames: Floats) -> Stack:
     return Stack(rows, stack.lengths.clip(min=PADDED_LENGTH))
 
 
-def multimatch_pairs(stack: Stack, frames: Floats, pairs: NDArray[np.intp]) -> Floats:
+def multimatch_pairs(stack: Stack, frames: Floats, pairs: Indices) -> Floats:
     """A row of `DIMENSIONS` for each pair of indices; NaN where a scanpath has no saccade.
 
     `frames` has each scanpath's width and height.
@@ -62,9 +61,7 @@ class _Saccades:
         self._angles, self._lengths = np.angle(self._vectors), abs(self._vectors)
         self._durations = stack.rows[..., 2]
 
-    def compare(
-        self, first: NDArray[np.intp], second: NDArray[np.intp], rows: int, columns: int, diagonal: Floats
-    ) -> Floats:
+    def compare(self, first: Indices, second: Indices, rows: int, columns: int, diagonal: Floats) -> Floats:
         costs = abs(self._vectors[first, :rows].T[:, None] - self._vectors[second, :columns].T)
         row, column, on_path = _cheapest_paths(costs)
         a, b = (first, row), (second, column)
@@ -85,7 +82,7 @@ class _Saccades:
         return 1 - medians.T
 
 
-def _cheapest_paths(costs: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.bool_]]:
+def _cheapest_paths(costs: Floats) -> tuple[Indices, Indices, Mask]:
     """From corner to corner of rows by columns by pairs. Each result is steps, backwards, by pairs."""
     rows, columns, pairs = costs.shape
     total = np.full((rows + 1, columns + 1, pairs), np.inf)

@@ -15,13 +15,12 @@ def bootstrap_interval(
     values: ArrayLike,
     groups: Sequence[Hashable],
     statistic: Callable[[Floats], float] = np.mean,
-    resamples: int = RESAMPLES,
 ) -> tuple[float, float]:
     """The 95% percentile interval of a statistic of rows, drawing whole groups of rows (such as images)."""
     blocks = _blocks(np.asarray(values, dtype=float), groups)
     statistics = [
         statistic(np.concatenate([blocks[index] for index in draw]))
-        for draws in _draws(len(blocks), resamples)
+        for draws in _draws(len(blocks))
         for draw in draws
     ]
     low, high = np.percentile(statistics, [2.5, 97.5]).tolist()
@@ -39,7 +38,7 @@ def mean_intervals(values: Floats, groups: Sequence[Hashable]) -> Floats:
         for part in (np.where(known, values, 0), known)
     )
     means = []
-    for draws in _draws(len(sums), RESAMPLES):
+    for draws in _draws(len(sums)):
         offsets = np.arange(len(draws))[:, None] * len(sums)
         times = (
             np.bincount((draws + offsets).ravel(), minlength=draws.size).reshape(draws.shape).astype(float)
@@ -58,7 +57,7 @@ def _blocks(rows: NDArray[np.generic], groups: Sequence[Hashable]) -> list[Float
     return [rows[indices].astype(float) for indices in members.values()]
 
 
-def _draws(groups: int, resamples: int) -> Iterator[NDArray[np.int64]]:
+def _draws(groups: int) -> Iterator[NDArray[np.int64]]:
     rng, at_once = np.random.default_rng(0), max(DRAWS_AT_ONCE // groups, 1)
-    for first in range(0, resamples, at_once):
-        yield rng.integers(groups, size=(min(at_once, resamples - first), groups))
+    for first in range(0, RESAMPLES, at_once):
+        yield rng.integers(groups, size=(min(at_once, RESAMPLES - first), groups))

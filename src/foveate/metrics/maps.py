@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foveate.frames import Size
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Indices
 
 MAP_CELLS, DENSITY_CELLS = 128 * 80, 64 * 40
 PRIOR_BLUR_DEGREES = 3.0
@@ -40,7 +39,7 @@ class Grid:
     def centres(self) -> Floats:
         return np.stack(np.meshgrid(*self._axes), axis=2).reshape(-1, 2)
 
-    def locate(self, points: Floats) -> NDArray[np.intp]:
+    def locate(self, points: Floats) -> Indices:
         """A point outside the frame takes the nearest cell."""
         column, row = (points / self.frame * self.shape).astype(np.intp).T
         return np.asarray(np.ravel_multi_index((row, column), self.shape[::-1], mode="clip"))
@@ -64,7 +63,7 @@ def standardise(maps: Floats) -> Floats:
     return standard
 
 
-def map_scores(predicted: Floats, observed: Floats, fixated: NDArray[np.intp]) -> list[float]:
+def map_scores(predicted: Floats, observed: Floats, fixated: Indices) -> list[float]:
     """CC of two standardised maps, and NSS of the first at the cells that were fixated."""
     return [float(predicted @ observed) / len(observed), float(predicted[fixated].mean())]
 
@@ -76,7 +75,7 @@ def as_density(weights: Floats) -> Floats:
     return density
 
 
-def density_scores(densities: Floats, prior: Floats, fixated: NDArray[np.intp]) -> Floats:
+def density_scores(densities: Floats, prior: Floats, fixated: Indices) -> Floats:
     """For each fixation and its density: the information gain over the prior in bits, NSS and AUC."""
     steps = np.arange(len(fixated))
     hit = densities[steps, fixated]

@@ -12,7 +12,7 @@ from foveate.metrics.alignment import DIMENSIONS, PADDED_LENGTH, multimatch_pair
 from foveate.metrics.maps import MAP_CELLS, Grid, map_scores, standardise
 from foveate.metrics.stack import Stack
 from foveate.metrics.strings import nearest_centres
-from foveate.metrics.trial import MAX_FIXATIONS, against_people, cluster_people
+from foveate.metrics.trial import SCORED_FIXATIONS, against_people, cluster_people
 from foveate.progress import Track, untracked
 from foveate.scanpath import Box, Floats, Scanpath
 
@@ -28,7 +28,7 @@ Labeller = Callable[[Floats], NDArray[np.integer]]
 @dataclass(frozen=True)
 class Protocol:
     cut_at_target: bool = False
-    max_fixations: int = MAX_FIXATIONS
+    max_fixations: int = SCORED_FIXATIONS
     frame_degrees: float = FRAME_DEGREES
 
 
@@ -49,10 +49,10 @@ def score_cases(
 ) -> list[dict[str, Scores]]:
     """For each case, the scores of each row. One that the case does not allow is missing or NaN."""
     scores: list[dict[str, Scores]] = []
-    waiting: list[Comparison] = []
+    waiting: list[CaseScores] = []
     pairs = 0
     for case in track(cases, "Scoring"):
-        comparison = Comparison(case, protocol)
+        comparison = CaseScores(case, protocol)
         comparison.add_strings()
         scores.append(comparison.scores)
         waiting.append(comparison)
@@ -66,7 +66,7 @@ def score_cases(
     return scores
 
 
-class Comparison:
+class CaseScores:
     """One case's scanpaths under the protocol, people first, and the pairs of them that each row averages."""
 
     def __init__(self, case: Case, protocol: Protocol) -> None:
@@ -142,7 +142,7 @@ class Comparison:
             self.scores[row].update(zip(columns, values[members].mean(axis=0).tolist(), strict=True))
 
 
-def add_multimatch(comparisons: Sequence[Comparison]) -> None:
+def add_multimatch(comparisons: Sequence[CaseScores]) -> None:
     """For many trials at once, since one has too few pairs to keep NumPy busy."""
     sizes = [len(comparison.stack.lengths) for comparison in comparisons]
     stack = Stack(*map(np.concatenate, zip(*(comparison.stack for comparison in comparisons), strict=True)))

@@ -5,16 +5,15 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from foveate.scanpath import Box, Floats, Scanpath
+from foveate.scanpath import Box, Floats, Indices, Mask, Scanpath
 
 
 class Stack(NamedTuple):
     """`rows` is scanpaths by steps by x, y and duration. Steps beyond a scanpath's length mean nothing."""
 
     rows: Floats
-    lengths: NDArray[np.intp]
+    lengths: Indices
 
     @classmethod
     def of(cls, scanpaths: Sequence[Scanpath], steps: int | None = None) -> "Stack":
@@ -27,7 +26,7 @@ class Stack(NamedTuple):
         return stack
 
     @property
-    def made(self) -> NDArray[np.bool_]:
+    def made(self) -> Mask:
         """Which steps are fixations."""
         return np.arange(self.rows.shape[1]) < self.lengths[:, None]
 
@@ -35,9 +34,6 @@ class Stack(NamedTuple):
     def points(self) -> Floats:
         """Rows of x, y for all steps of one scanpath after the other."""
         return self.rows[..., :2].reshape(-1, 2)
-
-    def take(self, which: slice | NDArray[np.intp]) -> "Stack":
-        return Stack(self.rows[which], self.lengths[which])
 
     def chosen(self) -> list[Floats]:
         """Each scanpath's points after the start, which nobody chose."""

@@ -8,7 +8,7 @@ from rapidfuzz.distance import LCSseq, Levenshtein
 from rapidfuzz.process import cdist
 
 from foveate.errors import InputError
-from foveate.scanpath import Floats, Scanpath
+from foveate.scanpath import Floats, Indices, Scanpath
 
 MS_PER_SYMBOL = 50
 
@@ -18,8 +18,8 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
     return squares
 
 
-def nearest_centres(points: Floats, centres: Floats) -> NDArray[np.intp]:
-    labels: NDArray[np.intp] = squared_distances(points, centres).argmin(axis=1)
+def nearest_centres(points: Floats, centres: Floats) -> Indices:
+    labels: Indices = squared_distances(points, centres).argmin(axis=1)
     return labels
 
 

@@ -11,7 +11,7 @@ from foveate.metrics.stack import Stack
 from foveate.metrics.strings import MS_PER_SYMBOL, compare_strings, nearest_centres, spell
 from foveate.scanpath import Box, Floats, Scanpath
 
-MAX_FIXATIONS = 7
+SCORED_FIXATIONS = 7
 
 
 def cluster_people(people: Sequence[Scanpath], cut_at: Box | None) -> Floats:
@@ -50,7 +50,7 @@ class TrialScorer:
         return _means(self._scores([])[:, *np.triu_indices(len(self._people), 1)])
 
     def _scores(self, predictions: list[Scanpath]) -> Floats:
-        stack = Stack.of(self._people + predictions, MAX_FIXATIONS).until(self._cut_at)
+        stack = Stack.of(self._people + predictions, SCORED_FIXATIONS).until(self._cut_at)
         labels = nearest_centres(stack.points, self.centres)
         return against_people(stack, len(self._people), labels, with_duration=False)
 

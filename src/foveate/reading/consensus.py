@@ -1,7 +1,7 @@
 """What several readers make of each paragraph."""
 
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -35,7 +35,7 @@ def consensus(trials: Sequence[ScoredTrial]) -> list[dict[str, Any]]:
                 ends = np.clip([mean - reach, mean + reach], 0, 1).round(4).tolist()
             records.append(
                 {
-                    "topic": topic or str(PurePosixPath(document).with_suffix("")),
+                    "topic": topic or document.removesuffix(".json"),
                     "document": document,
                     "paragraph": score.paragraph,
                     "readers": count,

@@ -3,10 +3,9 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foveate.reading.features import FEATURES
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Indices
 
 COUNT = len(FEATURES)
 OWN, HABITS, OTHERS, ALONE = slice(COUNT), slice(COUNT, 2 * COUNT), 2 * COUNT, 2 * COUNT + 1
@@ -21,7 +20,7 @@ def design_matrix(recordings: Sequence[Floats], readers: Sequence[Hashable] | No
     """
     matrix = np.zeros((sum(map(len, recordings)), len(COLUMNS)))
     matrix[:, [*range(COUNT), ALONE]] = np.concatenate(recordings)
-    groups: dict[Hashable, list[NDArray[np.intp]]] = {}
+    groups: dict[Hashable, list[Indices]] = {}
     for number, rows in enumerate(
         np.split(np.arange(len(matrix)), np.cumsum(list(map(len, recordings)))[:-1])
     ):

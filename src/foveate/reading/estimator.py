@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
@@ -14,21 +15,19 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from foveate.errors import InputError
 from foveate.reading.design import ALONE, COLUMNS, OWN
 from foveate.reading.features import FEATURES
-from foveate.reading.folds import Indices, crossed_splits, deal
+from foveate.reading.folds import crossed_splits, deal
 from foveate.reading.model import KINDS, Branch, OperatingPoint, RelevanceModel, standard_scores
 from foveate.reading.rates import roc_auc
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Indices, Mask
 
 FAMILIES = np.array([feature.family for feature in FEATURES.values()])
 # Each candidate leaves out these families of features, and so has all, only the ending or only the contrast.
 LEFT_OUT = ((), ("pace", "rereading", "contrast"), ("pace", "rereading", "ending"))
 PENALTIES = (1.0, 5.0)
-READER_FOLDS, DOCUMENT_FOLDS = 4, 5
+INNER_READER_FOLDS, INNER_DOCUMENT_FOLDS = 4, 5
 MIN_PER_CLASS = 10
 # Section 5.2 of the paper: emphasis needs few false positives, and suppression few misses.
 EMPHASISE_FPR, SUPPRESS_TPR = 0.1, 0.9
-
-Labels = NDArray[np.bool_]
 
 
 class RelevanceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -38,8 +37,7 @@ class RelevanceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     and document, and those folds hold out both. `model_` is what `foveate relevance score` uses.
     """
 
-    def __init__(self, penalties: tuple[float, ...] = PENALTIES, random_state: int = 0) -> None:
-        self.penalties = penalties
+    def __init__(self, random_state: int = 0) -> None:
         self.random_state = random_state
 
     def fit(
@@ -77,8 +75,8 @@ class RelevanceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         relevant = self.predict_proba(X)[:, 1] >= self.model_.thresholds(np.asarray(X, float))
         return np.asarray(self.classes_[relevant.astype(int)])
 
-    def _branch(self, rows: Floats, labels: Labels, splits: list[tuple[Indices, Indices]]) -> Branch:
-        candidates = list(product(LEFT_OUT, self.penalties))
+    def _branch(self, rows: Floats, labels: Mask, splits: list[tuple[Indices, Indices]]) -> Branch:
+        candidates = list(product(LEFT_OUT, PENALTIES))
         held_out = np.zeros((len(candidates), len(rows)))
         for training, test in splits:
             fold = _Discriminant(rows[training], labels[training])
@@ -93,7 +91,7 @@ class RelevanceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         slope = max(curve.coef_[0, 0], 0.01) / spread
         whole = _Discriminant(rows, labels)
         weights = whole.weights(left_out, penalty)
-        chances = 1 / (1 + np.exp(-(slope * scores + curve.intercept_[0])))
+        chances = expit(slope * scores + curve.intercept_[0])
         return Branch(
             mean=whole.mean.tolist(),
             scale=whole.scale.tolist(),
@@ -113,7 +111,7 @@ class RelevanceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 class _Discriminant:
     """Both classes weigh the same, so that scores do not shift with the share of relevant rows in a fold."""
 
-    def __init__(self, rows: Floats, labels: Labels) -> None:
+    def __init__(self, rows: Floats, labels: Mask) -> None:
         self.mean, self.scale = rows[:, OWN].mean(axis=0), rows[:, OWN].std(axis=0) + 1e-3
         scores = standard_scores(rows, self.mean, self.scale)
         shares = 0.5 / np.where(labels, labels.sum(), (~labels).sum())
@@ -137,18 +135,18 @@ class _Discriminant:
 
 
 def _inner_splits(
-    groups: list[NDArray[Any] | None], labels: Labels, rng: np.random.Generator
+    groups: list[NDArray[Any] | None], labels: Mask, rng: np.random.Generator
 ) -> Iterator[tuple[Indices, Indices]]:
     """By readers and by documents, where there are several; otherwise by rows."""
     assignments = [
         deal(each, folds, rng)
-        for each, folds in zip(groups, (READER_FOLDS, DOCUMENT_FOLDS), strict=True)
+        for each, folds in zip(groups, (INNER_READER_FOLDS, INNER_DOCUMENT_FOLDS), strict=True)
         if each is not None and len(set(each)) > 1
     ]
-    return crossed_splits(*assignments or [deal(np.arange(len(labels)), DOCUMENT_FOLDS, rng, labels)])
+    return crossed_splits(*assignments or [deal(np.arange(len(labels)), INNER_DOCUMENT_FOLDS, rng, labels)])
 
 
-def _operating_points(labels: Labels, chances: Floats) -> dict[Any, OperatingPoint]:
+def _operating_points(labels: Mask, chances: Floats) -> dict[Any, OperatingPoint]:
     fpr, tpr, thresholds = roc_curve(labels, chances, drop_intermediate=False)
     # For calibrated probabilities, the share of relevant rows is the threshold that balances both errors.
     chosen = {

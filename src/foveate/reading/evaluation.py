@@ -15,12 +15,13 @@ from foveate.reading.default_examples import default_examples, dwell_times, othe
 from foveate.reading.design import ALONE
 from foveate.reading.estimator import RelevanceClassifier
 from foveate.reading.examples import Examples
-from foveate.reading.folds import Indices, crossed_splits, deal
+from foveate.reading.folds import crossed_splits, deal
 from foveate.reading.model import OPERATING_POINTS
 from foveate.reading.paper.classifiers import METHODS, paper_classifier, ranking
 from foveate.reading.paper.visits import paper_examples
 from foveate.reading.sessions import read_dataset
 from foveate.reading.summary import Outputs, summarise
+from foveate.scanpath import Indices
 
 PROTOCOLS = ("random", "new-reader", "new-reader-new-document")
 RANDOM_SPLITS, TEST_SHARE = 10, 0.2

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.reading.sessions import Session
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Mask
 
 if TYPE_CHECKING:
     from foveate.reading.observing import Observed
@@ -33,7 +33,7 @@ class Examples:
             ]
         return np.array(values)
 
-    def subsets(self) -> dict[tuple[str, str], NDArray[np.bool_]]:
+    def subsets(self) -> dict[tuple[str, str], Mask]:
         """By corpus and name. Only a corpus with verdicts of its own has more than "all"."""
         corpora, ratings, judged = (self.column(name) for name in ("corpus", "ratings", "judged"))
         kinds = {

@@ -7,12 +7,11 @@ with size. Stored models depend on every feature: a change needs a new format ve
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foveate.reading.layout import Layout
 from foveate.reading.placing import Placed
-from foveate.reading.track import CELLS_PER_LINE, Indices, Track
-from foveate.scanpath import Floats
+from foveate.reading.track import CELLS_PER_LINE, ReadingTrack
+from foveate.scanpath import Floats, Indices, Mask
 
 
 class Feature(NamedTuple):
@@ -23,7 +22,7 @@ class Feature(NamedTuple):
     low: str
 
 
-OWN = {
+UNCONTRASTED = {
     "pace": Feature("pace", "read slowly throughout", "passed over quickly"),
     "dwell": Feature("pace", "much time spent on it", "little time spent on it"),
     "slowest_line": Feature("pace", "a long stay on one line", "no line held the reader"),
@@ -54,7 +53,7 @@ CONTRASTED = {
     "rereading": "rereading",
     "long_fixations": "time in long fixations",
 }
-FEATURES = OWN | {
+FEATURES = UNCONTRASTED | {
     f"{name}_share": Feature("contrast", f"more {words} than elsewhere", f"less {words} than elsewhere")
     for name, words in CONTRASTED.items()
 }
@@ -62,21 +61,21 @@ LONE_SHARE = 0.75
 # A page with fewer or more paragraphs than the training data's has its shares scaled to these numbers.
 KNOWN_COUNTS = (5, 7)
 LAST_SECONDS = 5.0
-_CONTRASTED_COLUMNS = [list(OWN).index(name) for name in CONTRASTED]
+_CONTRASTED_COLUMNS = [list(UNCONTRASTED).index(name) for name in CONTRASTED]
 
 
 def paragraph_features(placed: Placed) -> Floats:
     """Paragraphs by `FEATURES`, and last whether each is a lone article: nearly all the text."""
-    return track_features(Track.of(placed), placed.layout)
+    return track_features(ReadingTrack.of(placed), placed.layout)
 
 
-def track_features(track: Track, layout: Layout, reached: int | None = None) -> Floats:
+def track_features(track: ReadingTrack, layout: Layout, reached: int | None = None) -> Floats:
     """While a reader has only `reached` some paragraph, the text ahead is not skipped, and that paragraph is
     not yet one to compare with. Either would flatter those before it.
     """
     reading = _Reading(track)
     named = reading.along_the_text(reached) | reading.of_fixations() | reading.ending()
-    own = np.column_stack([named[name] for name in OWN])
+    own = np.column_stack([named[name] for name in UNCONTRASTED])
     # Shares among the paragraphs that were read, so that unread boxes do not count.
     contrasted = own[:, _CONTRASTED_COLUMNS]
     passed = slice(reached or None)
@@ -85,7 +84,7 @@ def track_features(track: Track, layout: Layout, reached: int | None = None) -> 
     return np.column_stack([own, shares, lone_articles(layout)])
 
 
-def lone_articles(layout: Layout) -> NDArray[np.bool_]:
+def lone_articles(layout: Layout) -> Mask:
     areas = layout.boxes[:, 2:].prod(axis=1)
     return np.asarray(areas >= LONE_SHARE * areas.sum())
 
@@ -93,7 +92,7 @@ def lone_articles(layout: Layout) -> NDArray[np.bool_]:
 class _Reading:
     """Each feature is an array over the paragraphs. Seconds per line count against the reader's usual."""
 
-    def __init__(self, track: Track) -> None:
+    def __init__(self, track: ReadingTrack) -> None:
         per_line, per_passage = track.seconds_per_line(0.6), track.seconds_per_line(1.5)
         # Where they read at all.
         self._usual = _median(per_passage, track.looks_in_cell)

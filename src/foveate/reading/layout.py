@@ -10,20 +10,19 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from foveate.errors import InputError, excerpt, first_fault
 from foveate.files import read_text
-from foveate.scanpath import Box, Floats
+from foveate.scanpath import Box, Floats, Indices
 
-MAX_MEGABYTES, MAX_PARAGRAPHS, MAX_PIXELS = 20, 2000, 1_000_000
+MAX_MEGABYTES, MAX_PARAGRAPHS, MAX_COORDINATE = 20, 2000, 1_000_000
 # Browsers give fractions of pixels, by which neighbours may overlap.
 TOLERANCE = 1.0
 PAIRS_AT_ONCE = 20_000
 FORM = 'give {"width", "height", "paragraphs": [{"id", "x", "y", "width", "height"}, ...]}'
 
-_Pixels = Annotated[float, Field(allow_inf_nan=False, ge=-MAX_PIXELS, le=MAX_PIXELS)]
+_Pixels = Annotated[float, Field(allow_inf_nan=False, ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 
 
 class _Box(BaseModel):
@@ -89,7 +88,7 @@ class Layout:
         record = {"format_version": 1, "width": self.width, "height": self.height, "paragraphs": paragraphs}
         return record | ({"viewport": self.viewport._asdict()} if self.viewport else {})
 
-    def locate(self, points: Floats, margin: float = 0) -> NDArray[np.intp]:
+    def locate(self, points: Floats, margin: float = 0) -> Indices:
         """The index of the nearest paragraph within `margin` pixels of each point, or -1."""
         corners, halves = self.boxes.T[:2, None], self.boxes.T[2:, None] / 2
         nearest, step = np.empty(len(points), np.intp), PAIRS_AT_ONCE // len(self.boxes)

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foveate.errors import InputError, within
-from foveate.gaze.cleaning import MARKERS
 from foveate.gaze.clock import INTERVALS_LOOKED_AT, INTERVALS_MS, from_start, usual_interval
 from foveate.gaze.recording import Recording, Trial, held
 from foveate.gaze.screen import Screen
@@ -20,13 +19,13 @@ from foveate.reading.alignment import MIN_FIXATIONS, check_fixations, check_scro
 from foveate.reading.design import design_matrix
 from foveate.reading.features import lone_articles, track_features
 from foveate.reading.growing import Growing
-from foveate.reading.layout import MAX_PIXELS, LayoutSource, load_layout
-from foveate.reading.marks import Marks, Mask, furthest_reached
+from foveate.reading.layout import MAX_COORDINATE, LayoutSource, load_layout
+from foveate.reading.marks import Marks, furthest_reached
 from foveate.reading.model import OPERATING_POINTS, RelevanceModel, operating_point_named
 from foveate.reading.placing import Placer, fixation_stream
 from foveate.reading.scoring import ModelSource, Relevance, score_relevance
-from foveate.reading.track import AHEAD, Track, on_text
-from foveate.scanpath import Floats
+from foveate.reading.track import AHEAD, ReadingTrack, on_text
+from foveate.scanpath import Floats, Mask
 
 # The track is laid anew when the reader's line height has moved by LINE_DRIFT, but only after it has grown by
 # REGROWTH, so that this adds a constant cost per fixation.
@@ -50,7 +49,7 @@ class Update:
 
 
 class RelevanceStream:
-    """One reading of one layout. The options are those of `score_relevance`.
+    """One reading of one layout. Its three options are as in `score_relevance`.
 
     `push` takes samples in chunks of any size, `current` is the latest update, and `finish` gives exactly
     what `score_relevance` gives for the same samples.
@@ -65,7 +64,7 @@ class RelevanceStream:
         screen: str | Sequence[int] | None = None,
     ) -> None:
         self.layout, self._screen = load_layout(layout), Screen.checked(screen)
-        self._model = model if isinstance(model, RelevanceModel) else RelevanceModel.load(model)
+        self._model = RelevanceModel.load(model)
         self._point = operating_point_named(operating_point)
         branches = [self._model.branch(bool(alone)) for alone in lone_articles(self.layout)]
         self._thresholds = {
@@ -74,7 +73,7 @@ class RelevanceStream:
         }
         self._fixations, self._placer = fixation_stream(self.layout), Placer(self.layout, self._screen)
         self._samples, self._on_text, self._marks = Growing(5), Growing(5), Marks(len(branches))
-        self._track, self._laid_at = Track(self.layout, self._placer.steps.line_height), 0
+        self._track, self._laid_at = ReadingTrack(self.layout, self._placer.steps.line_height), 0
         self._scroll: list[float | None] = [None, None]
         self._scrolls, self._recent_scroll, self._deepest = False, deque[float](maxlen=MIN_FIXATIONS), 0.0
         self.current = Update(0.0, [])
@@ -86,7 +85,7 @@ class RelevanceStream:
     def scroll_to(self, *, x: float | None = None, y: float | None = None) -> None:
         """For scrolling that comes apart from the gaze. It holds from the next sample."""
         self._scroll = [
-            told if pixels is None else within("scroll", pixels, -MAX_PIXELS, MAX_PIXELS)
+            told if pixels is None else within("scroll", pixels, -MAX_COORDINATE, MAX_COORDINATE)
             for pixels, told in zip((x, y), self._scroll, strict=True)
         ]
 
@@ -146,7 +145,7 @@ class RelevanceStream:
             return Update(self._time_ms(), [], f"recording: {error}" if placer.fixations > SETTLING else None)
         height = placer.steps.line_height
         if abs(height / self._track.line_height - 1) > LINE_DRIFT and count > (1 + REGROWTH) * self._laid_at:
-            self._track, self._laid_at = Track(self.layout, height), count
+            self._track, self._laid_at = ReadingTrack(self.layout, height), count
         self._track.advance(self._on_text.columns, count)
         reached = furthest_reached(placer.dwell_ms)
         at_the_end = reached == len(self.layout.paragraphs) - 1
@@ -198,7 +197,6 @@ class RelevanceStream:
         if problem := self._wrong_units():
             raise InputError(problem)
         time_ms, x, y, *scrolls = self._samples.columns
-        x[(x == y) & np.isin(x, MARKERS)] = np.nan
         to_pixels(x, y, self._screen, False, "top-left", "recording")
         known = (np.where(np.isfinite(scroll), scroll, np.nan) for scroll in scrolls)
         scroll_x, scroll_y = (None if np.isnan(scroll).all() else held(scroll) for scroll in known)

@@ -1,17 +1,14 @@
 """When a page may emphasise or fold a paragraph: at the model's operating points, and without flicker."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foveate.reading.placing import Looks
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Mask
 
 # Reading has reached a paragraph after this much time on it; less is a glance.
 REACHED_MS = 1500
 # A mark changes once gaze has been elsewhere and the verdict the same for STEADY_MS, and then stays HELD_MS.
 STEADY_MS, HELD_MS = 5000, 15_000
-
-Mask = NDArray[np.bool_]
 
 
 def furthest_reached(dwell_ms: Floats) -> int:

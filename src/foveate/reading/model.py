@@ -1,17 +1,16 @@
-"""A trained relevance model, and its file. Scoring needs only NumPy."""
+"""A trained relevance model, and its file. Scoring needs no scikit-learn."""
 
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from foveate.errors import InputError, one_of
 from foveate.files import atomic_output, check_json_output, read_text
 from foveate.reading.design import ALONE, COUNT, HABITS, OTHERS, OWN
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Mask
 
 SHIPPED = Path(__file__).parent / "pretrained.json"
 MAX_MEGABYTES = 1
@@ -82,7 +81,7 @@ class RelevanceModel(_Strict):
                 return branch
         raise InputError(self.lack())
 
-    def knows(self, alone: Floats) -> NDArray[np.bool_]:
+    def knows(self, alone: Floats) -> Mask:
         """For each row, whether there is a branch of its kind."""
         return np.isin(alone, [KINDS[kind] for kind in self.branches])
 
@@ -106,8 +105,10 @@ class RelevanceModel(_Strict):
             file.write(f"{self.model_dump_json()}\n".encode())
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str] | None = None) -> "RelevanceModel":
-        """By default the shipped one."""
+    def load(cls, path: "RelevanceModel | str | os.PathLike[str] | None" = None) -> "RelevanceModel":
+        """By default the shipped one. A model is taken as it is."""
+        if isinstance(path, RelevanceModel):
+            return path
         file = SHIPPED if path is None else Path(path)
         try:
             return cls.model_validate_json(read_text(file, MAX_MEGABYTES))

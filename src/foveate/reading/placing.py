@@ -7,7 +7,6 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foveate.errors import InputError
 from foveate.gaze.quality import measure
@@ -15,7 +14,7 @@ from foveate.gaze.recording import Trial
 from foveate.gaze.screen import Screen
 from foveate.gaze.stream import FixationStream, TimedFixation
 from foveate.reading.layout import Layout
-from foveate.scanpath import Box, Floats
+from foveate.scanpath import Box, Floats, Indices
 
 # Detection takes a column to be this wide, as in the training data, so that only the layout sets its scale.
 COLUMN_DEGREES = 23.0
@@ -31,7 +30,7 @@ class Looks(NamedTuple):
     start_ms: Floats
     duration_ms: Floats
     points: Floats
-    paragraphs: NDArray[np.intp]
+    paragraphs: Indices
 
 
 class LineSteps:

@@ -3,12 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Mask
 
 
-def roc_auc(labels: NDArray[np.bool_], scores: Floats, weights: Floats | None = None) -> Floats:
+def roc_auc(labels: Mask, scores: Floats, weights: Floats | None = None) -> Floats:
     """One for each row of `weights`. NaN where a class has no weight."""
     order = scores.argsort()
     ranked = np.ones(len(labels)) if weights is None else weights[..., order]
@@ -20,9 +19,7 @@ def roc_auc(labels: NDArray[np.bool_], scores: Floats, weights: Floats | None = 
     return _ratio(beaten, positive.sum(axis=-1) * negative.sum(axis=-1))
 
 
-def decision_rates(
-    labels: NDArray[np.bool_], decisions: NDArray[np.bool_], weights: Floats
-) -> dict[str, Floats]:
+def decision_rates(labels: Mask, decisions: Mask, weights: Floats) -> dict[str, Floats]:
     hits, alarms, relevant, irrelevant = (
         weights @ own for own in (labels & decisions, ~labels & decisions, labels, ~labels)
     )

@@ -23,7 +23,7 @@ def check_report_path(path: Path, inputs: list[Path]) -> None:
 
 
 def save_report(relevance: Relevance, path: Path) -> None:
-    check_report_path(path, [])
+    check_report_path(path, relevance.inputs)
     style = (Path(__file__).parent / "report.css").read_text()
     refused = "".join(f"<li>{escape(reason)}</li>" for reason in relevance.refused)
     page = f"""<!doctype html>

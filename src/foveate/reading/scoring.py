@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from foveate.files import check_output
 from foveate.progress import Track, untracked
 from foveate.reading.design import ALONE
 from foveate.reading.features import FEATURES
@@ -15,7 +16,7 @@ from foveate.reading.layout import LayoutSource
 from foveate.reading.model import RelevanceModel, operating_point_named
 from foveate.reading.observing import Observed, habit_matrix, observe
 from foveate.reading.placing import Placed
-from foveate.reading.sessions import Session, read_trials_table, single_session
+from foveate.reading.sessions import Session, files_of, read_trials_table, single_session
 from foveate.scanpath import Floats
 
 # Log-odds. Weaker evidence is not worth a line.
@@ -56,6 +57,10 @@ class Relevance:
     refused: list[str]
     operating_point: str
 
+    @property
+    def inputs(self) -> list[Path]:
+        return files_of([trial.session for trial in self.trials])
+
     def to_records(self) -> list[dict[str, Any]]:
         """What `foveate relevance score --json` prints."""
         return [
@@ -81,6 +86,7 @@ class Relevance:
     def save_qrels(self, path: str | os.PathLike[str]) -> None:
         from foveate.reading.consensus import save_qrels
 
+        check_output(Path(path), self.inputs)
         save_qrels(self.consensus(), Path(path))
 
 
@@ -126,7 +132,7 @@ def score_sessions(
     scheduler: str | None = None,
 ) -> Relevance:
     point = operating_point_named(operating_point)
-    trained = model if isinstance(model, RelevanceModel) else RelevanceModel.load(model)
+    trained = RelevanceModel.load(model)
     observed, refused = observe(sessions, track, trained, scheduler)
     blocks = np.split(habit_matrix(observed), np.cumsum([len(each.features) for each in observed])[:-1])
     return Relevance(

@@ -100,6 +100,7 @@ def single_session(
     load: Callable[[], Recording] = partial(Loader(options).read, recording)
     name = str(recording) if path else "recording"
     if isinstance(recording, Recording):
+        _refuse_options(options, "a Recording is read already; give it to read_recording")
         load, name = lambda: recording, recording.path or name
     return Session(
         "",
@@ -110,6 +111,12 @@ def single_session(
         None if trial is None else str(trial),
         files=(*filter(None, [path]), Path(boxes.name)),
     )
+
+
+def _refuse_options(options: Mapping[str, Any], reason: str) -> None:
+    for name, value in options.items():
+        if value:
+            raise InputError(f"{name}: cannot apply, as {reason}")
 
 
 def files_of(sessions: Sequence[Session]) -> list[Path]:

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.reading.examples import Examples
-from foveate.reading.folds import Indices
 from foveate.reading.model import OPERATING_POINTS
 from foveate.reading.rates import decision_rates, roc_auc
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Indices, Mask
 
 RESAMPLES, CALIBRATION_BINS = 1000, 5
 SCORES = ("f1", "roc_auc", "balanced_accuracy", "tpr", "fpr")
@@ -38,7 +37,7 @@ def summarise(examples: Examples, rows: Indices, repeats: list[Outputs]) -> dict
     }
 
 
-def _measure(labels: NDArray[np.bool_], outputs: Outputs, weights: Floats) -> Mapping[str, Floats]:
+def _measure(labels: Mask, outputs: Outputs, weights: Floats) -> Mapping[str, Floats]:
     scores = {
         "roc_auc": roc_auc(labels, outputs["score"], weights),
         **decision_rates(labels, outputs["balanced"] > 0, weights),

@@ -7,13 +7,12 @@ the same after an hour as after a minute, and a file and a live reader share thi
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foveate.gaze.compiling import compiled
 from foveate.reading.growing import Growing
 from foveate.reading.layout import Layout
 from foveate.reading.placing import Looks, Placed
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Indices
 
 CELLS_PER_LINE, CELLS_ACROSS, MOST_LINES = 4, 28, 200
 # A fixation's time includes the saccade after it, and no more than a second counts.
@@ -27,8 +26,6 @@ AHEAD = 2
 # A spot is a Gaussian of two cells each way: half a line, and about a word.
 SPOT = np.exp(-(np.arange(-5, 6) ** 2) / 8)
 
-Indices = NDArray[np.intp]
-
 
 def on_text(looks: Looks, layout: Layout, after_ms: float = ARRIVAL_MS) -> list[Any]:
     """The columns that a track takes: time, seconds, paragraph, and the shares across and down it."""
@@ -38,7 +35,7 @@ def on_text(looks: Looks, layout: Layout, after_ms: float = ARRIVAL_MS) -> list[
     return [looks.start_ms[kept] / 1000, looks.duration_ms[kept] / 1000, index, across, down.clip(0, 0.999)]
 
 
-class Track:
+class ReadingTrack:
     """`edges` are the lines where paragraphs begin and the last ends. The totals are per paragraph."""
 
     def __init__(self, layout: Layout, line_height: float) -> None:
@@ -58,7 +55,7 @@ class Track:
         self._last_reading, self._steps = np.full((2, count), -1), np.zeros(2)
 
     @classmethod
-    def of(cls, placed: Placed) -> "Track":
+    def of(cls, placed: Placed) -> "ReadingTrack":
         columns = on_text(placed.looks, placed.layout)
         columns = columns if len(columns[0]) > 1 else on_text(placed.looks, placed.layout, -1)
         track = cls(placed.layout, placed.steps.line_height)

@@ -1,11 +1,13 @@
 """Folders that are built once, checked on every use, and rebuilt when damaged."""
 
+import hashlib
 import json
 import logging
 import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any, cast
 
 import xxhash
 from platformdirs import user_cache_path
@@ -66,8 +68,5 @@ def _checksums(folder: Path) -> dict[str, str]:
 
 
 def checksum(path: Path) -> str:
-    digest = xxhash.xxh3_128()
     with path.open("rb") as file:
-        while chunk := file.read(1 << 18):
-            digest.update(chunk)
-    return digest.hexdigest()
+        return str(hashlib.file_digest(file, cast(Any, xxhash.xxh3_128)).hexdigest())

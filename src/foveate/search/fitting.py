@@ -32,11 +32,11 @@ class Learner(Protocol):
     def shuffled_batches(self) -> Sequence[Any]:
         """The next epoch's. The loop asks for every epoch in turn, also when it resumes."""
 
-    def backward(self, batch: Any, share: slice) -> float:
-        """Return a share's part of the batch's mean loss, and leave its gradient in the weights."""
+    def backward(self, batch: Any, portion: slice) -> float:
+        """Return a portion's part of the batch's mean loss, and leave its gradient in the weights."""
 
-    def validation_loss(self, share: slice) -> float | None:
-        """A share's part of it. None without validation data."""
+    def validation_loss(self, portion: slice) -> float | None:
+        """A portion's part of it. None without validation data."""
 
     def rate_factor(self, step: int) -> float: ...
 
@@ -101,13 +101,22 @@ def fit(
     return Fit({name: weights[name].detach().cpu().numpy() for name in learner.weights}, record)
 
 
+def seed_generators(seed: int, weights: dict[str, torch.Tensor]) -> None:
+    """Those of the CPU and of the weights' GPU. `torch.manual_seed` would touch every GPU's."""
+    for generator in torch.default_generator, *(torch.cuda.default_generators[gpu] for gpu in _gpus(weights)):
+        generator.manual_seed(seed)
+
+
+def _gpus(weights: dict[str, torch.Tensor]) -> set[int]:
+    return {weight.get_device() for weight in weights.values() if weight.is_cuda}
+
+
 def _step(learner: Learner, batch: Any, seed: int, step: int, team: Team) -> float:
     learner.optimiser.zero_grad()
-    gpus = {weight.device for weight in learner.weights.values() if weight.is_cuda}
     # Each step has its own seed, so a resumed run needs no generator's state, and the caller's is untouched.
-    with torch.random.fork_rng(gpus):
-        torch.manual_seed(xxhash.xxh3_64_intdigest(str(step).encode(), seed))
-        loss = sum(team.gather(learner.backward(batch, team.share)))
+    with torch.random.fork_rng(_gpus(learner.weights)):
+        seed_generators(xxhash.xxh3_64_intdigest(str(step).encode(), seed), learner.weights)
+        loss = sum(team.gather(learner.backward(batch, team.portion)))
     if not math.isfinite(loss):
         raise SetupError(f"training: the loss is {loss} at step {step}; try another seed")
     team.sum_gradients(learner.weights.values())
@@ -121,7 +130,7 @@ def _end_epoch(learner: Learner, state: State, team: Team) -> None:
     state.losses.append(sum(state.batch_losses) / len(state.batch_losses))
     state.batch_losses.clear()
     with torch.no_grad():
-        loss = learner.validation_loss(team.share)
+        loss = learner.validation_loss(team.portion)
     if loss is not None:
         state.validation_losses.append(sum(team.gather(loss)))
         if state.best_epoch == len(state.losses):

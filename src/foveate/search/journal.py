@@ -62,8 +62,9 @@ class Journal:
         try:
             with writing(out):
                 self._attach(path)
-                yield
-                self._database.close()
+            yield
+            self._database.close()
+            with writing(out):
                 path.unlink()
         except KeyboardInterrupt:
             log.info("Interrupted; run the same command again to resume.")
@@ -101,7 +102,7 @@ class Journal:
         return int(self._database.execute("SELECT count(*) FROM records").fetchone()[0])
 
     def unfinished(self) -> Iterator[TrialRow]:
-        """Image by image, so that each is encoded once wherever its rows stand."""
+        """Image by image, so that the rows of one share its encoding wherever they stand."""
         query = "SELECT * FROM trials WHERE line NOT IN (SELECT line FROM records) ORDER BY image, line"
         return map(TrialRow._make, self._database.execute(query))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import get_args
 
-from foveate.errors import InputError, excerpt, one_of, require_extra
+from foveate.errors import InputError, one_of, require_extra, within
 from foveate.search.request import MAX_SEED, Device, whole_number
 from foveate.search.runtimes import require_torch_device
 
@@ -13,7 +13,7 @@ VARIANTS = ("no-duration", "patch-classification", "random-targets")
 MAX_EPOCHS = 10_000
 MAX_WIDTH, MAX_LAYERS, MAX_BATCH = 1024, 24, 4096
 WIDTH_STEP = 8
-# The grounded policy is too small to overfit, and does best on all the data and a fixed schedule.
+# With its noise and weight decay, the grounded policy does best on all the data and a fixed schedule.
 DEFAULTS = {
     "grounded": {"epochs": 12, "batch_size": 64, "validation_share": 0.0},
     "gazeformer": {"epochs": 200, "batch_size": 32, "validation_share": 0.1},
@@ -58,8 +58,6 @@ class TrainingOptions:
                 "gazeformer"
             )
         share = defaults["validation_share"] if validation_share is None else validation_share
-        if not isinstance(share, int | float) or not 0 <= share <= 0.5:
-            raise InputError(f"validation share {excerpt(share)}: is out of range; give 0 to 0.5")
         if width is not None and whole_number("width", width, WIDTH_STEP, MAX_WIDTH) % WIDTH_STEP:
             raise InputError(
                 f"width {width}: does not divide among the heads; give a multiple of {WIDTH_STEP}"
@@ -73,7 +71,7 @@ class TrainingOptions:
             count("epochs", epochs, MAX_EPOCHS),
             whole_number("patience", patience, 1, MAX_EPOCHS),
             count("batch_size", batch_size, MAX_BATCH),
-            float(share),
+            within("validation share", share, 0, 0.5),
             whole_number("seed", seed, 0, MAX_SEED),
             tuple(sorted({one_of("variant", variant, VARIANTS) for variant in listed})),
             width,

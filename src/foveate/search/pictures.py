@@ -6,7 +6,7 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -28,8 +28,31 @@ FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")
 # No model or figure needs more, so larger pictures are shrunk while they are read.
 WORKING_SIDE = 1536
 QUARTER_TURNS = (5, 6, 7, 8)
-# Threads must not share an image that Pillow has yet to load, nor swap warning filters at once.
+# Threads must not share an image that Pillow has yet to load.
 _ONE_AT_A_TIME = threading.Lock()
+
+
+class _Quiet:
+    """`catch_warnings` for several threads: the first in silences them, and the last out restores them."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._stack = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._stack.enter_context(warnings.catch_warnings())
+                warnings.filterwarnings("ignore", module=r"PIL\.")
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._stack.close()
+
+
+_QUIET = _Quiet()
 
 
 @dataclass(frozen=True)
@@ -88,7 +111,7 @@ def picture_size(path: Path) -> Size:
 
 
 def _from_image(image: Image.Image, share: float) -> Picture:
-    with _decoding("image"):
+    with _ONE_AT_A_TIME, _decoding("image"):
         _check_size(image.size, "image")
         whole = _to_rgb(ImageOps.exif_transpose(image), "image")
     return Picture(_reduced(whole, _shrink_factor(whole.size, share)), *whole.size, None)
@@ -128,7 +151,7 @@ def opened(path: str, content: bytes | None = None) -> Iterator[Image.Image]:
 def _decoding(label: str) -> Iterator[None]:
     try:
         # Pillow warns of flaws in metadata, and of sizes that are within our own limit.
-        with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
+        with _QUIET:
             yield
     except InputError:
         raise

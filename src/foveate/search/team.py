@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from foveate.errors import require_extra
@@ -18,14 +17,14 @@ EVERYTHING = slice(None)
 
 
 class Team:
-    """`share` picks this process's part of any work. Only the leader writes files."""
+    """`portion` picks this process's part of any work. Only the leader writes files."""
 
     def __init__(self, accelerator: Any = None) -> None:
         self._accelerator = accelerator
-        self.share = (
+        self.portion = (
             slice(accelerator.process_index, None, accelerator.num_processes) if accelerator else EVERYTHING
         )
-        self.leads = not self.share.start
+        self.leads = not self.portion.start
 
     def wait(self) -> None:
         if self._accelerator:
@@ -59,9 +58,15 @@ def launched() -> bool:
     return any(os.environ.get(name, "1") != "1" for name in SIZE_VARIABLES)
 
 
-def leads() -> bool:
-    """Whether this process speaks for those that have trained together."""
-    return not launched() or bool(import_module("accelerate").PartialState().is_main_process)
+def disband() -> bool:
+    """After the last training. Returns whether this process speaks for those that were launched with it."""
+    if not launched():
+        return True
+    from accelerate import PartialState
+
+    state = PartialState()
+    state.destroy_process_group()
+    return bool(state.is_main_process)
 
 
 @contextmanager

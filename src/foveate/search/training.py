@@ -121,6 +121,8 @@ class TrainingRun:
         from foveate.search.gazeformer.learner import GazeformerLearner
         from foveate.search.grounded.learner import GroundedLearner
 
+        if len(set(team.gather(int(self.identity[:12], 16)))) > 1:
+            raise InputError("training: the launched processes differ in data or options; give all the same")
         given = self.trials, self.validation, self.options, track, team
         grounded = self.options.architecture == "grounded"
         learner = (

@@ -19,7 +19,7 @@ class Search(BaseModel):
     target: str | None = Field(None, description="What is searched for, in English. None is free viewing.")
     samples: int = Field(10, description=f"How many varied scanpaths to draw, up to {MAX_SAMPLES:,}.")
     seed: int = Field(0, description="The same seed gives the same answer.")
-    condition: str = Field("auto", description="auto, present or absent: whether the target is there.")
+    condition: str = Field("auto", description="auto, present, absent or freeview.")
     start: str | None = Field(None, description="X,Y of the first fixation; by default the centre.")
     region: list[str] = Field([], description="X,Y,W,H. Repeat the field for several.")
 

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from foveate.gaze.cleaning import MARKERS, MAX_PIXELS
+from foveate.gaze.cleaning import LOST_BEYOND, is_lost
 from foveate.gaze.screen import Screen
 
 LEAST_SAMPLES, MOST_SAMPLES = 5, 20_000
 
-_Pixels = Annotated[float, Field(ge=-MAX_PIXELS, le=MAX_PIXELS)]
+_Pixels = Annotated[float, Field(ge=-LOST_BEYOND, le=LOST_BEYOND)]
 
 
 class Dot(BaseModel):
@@ -29,8 +29,7 @@ def measure_offset(dots: Sequence[Dot], screen: Screen, tolerance_degrees: float
     offsets = []
     for dot in dots:
         gaze = np.array(dot.gaze, float).reshape(-1, 2)
-        marked = (gaze[:, 0] == gaze[:, 1]) & np.isin(gaze[:, 0], MARKERS)
-        valid = gaze[(abs(gaze) < MAX_PIXELS).all(axis=1) & ~marked]
+        valid = gaze[~is_lost(*gaze.T)]
         enough = len(valid) >= max(LEAST_SAMPLES, len(gaze) / 2)
         offsets.append((np.median(valid, axis=0) - (dot.x, dot.y)).round(1).tolist() if enough else None)
     seen = np.array([offset for offset in offsets if offset])

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 from scipy.stats import spearmanr
@@ -15,12 +14,10 @@ from foveate.reading.evaluation import RANDOM_SPLITS, TEST_SHARE
 from foveate.reading.paper.classifiers import paper_classifier, ranking
 from foveate.reading.paper.features import FEATURES, NAMES
 from foveate.reading.paper.published import REPRESENTATIVES
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Mask
 
 THRESHOLD, PERMUTATIONS = 0.3, 30
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 101)
-
-Labels = NDArray[np.bool_]
 
 
 class FeatureClusters(NamedTuple):
@@ -45,13 +42,13 @@ def cluster_features(rows: Floats) -> FeatureClusters:
     return FeatureClusters(correlations, linkage, list(clusters.values()))
 
 
-def _splits(labels: Labels, seed: int) -> Any:
+def _splits(labels: Mask, seed: int) -> Any:
     return StratifiedShuffleSplit(RANDOM_SPLITS, test_size=TEST_SHARE, random_state=seed).split(
         labels, labels
     )
 
 
-def refit(rows: Floats, labels: Labels, features: list[str], seed: int) -> dict[str, float]:
+def refit(rows: Floats, labels: Mask, features: list[str], seed: int) -> dict[str, float]:
     """The mean F1 over the same ten splits, with all the features and with only these."""
     scores: dict[str, list[float]] = {"f1_all_features": [], "f1_one_per_cluster": []}
     for training, test in _splits(labels, seed):
@@ -62,7 +59,7 @@ def refit(rows: Floats, labels: Labels, features: list[str], seed: int) -> dict[
 
 
 def importance(
-    rows: Floats, labels: Labels, features: list[str], seed: int
+    rows: Floats, labels: Mask, features: list[str], seed: int
 ) -> dict[str, dict[str, list[float]]]:
     """On both parts of one split, each feature's mean loss of F1 when it is shuffled, and its deviation."""
     training, test = next(_splits(labels, seed))
@@ -78,7 +75,7 @@ def importance(
     return losses
 
 
-def roc_curves(rows: Floats, labels: Labels, seed: int) -> Floats:
+def roc_curves(rows: Floats, labels: Mask, seed: int) -> Floats:
     """For each of ten splits, the true positive rate at each of `FALSE_POSITIVE_RATES`."""
     curves = []
     for training, test in _splits(labels, seed):

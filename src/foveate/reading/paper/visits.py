@@ -1,7 +1,6 @@
-"""LabelledSamples -> each paragraph's longest visit, with its fixations (section 4.1)."""
+"""Samples -> each paragraph's longest visit, with its fixations (section 4.1)."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
@@ -14,7 +13,8 @@ from foveate.errors import InputError
 from foveate.reading.examples import Examples
 from foveate.reading.paper.features import NAMES, visit_features
 from foveate.reading.sessions import Session
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Indices
+from foveate.workers import local_workers
 
 MAX_GAP_S, MIN_VISIT_S = 0.2, 3.0
 RECORDED = {
@@ -60,8 +60,8 @@ def _ahead(
     load: Callable[[Any], list[LabelledSamples]], batches: Sequence[Any]
 ) -> Iterator[list[LabelledSamples]]:
     """Polars parses the next batch while Python works on this one."""
-    with ThreadPoolExecutor(1) as pool:
-        yield from pool.map(load, batches)
+    with local_workers(1) as workers:
+        yield from workers.map(load, batches)
 
 
 def longest_visits(samples: LabelledSamples, paragraphs: int) -> Iterator[tuple[int, float, Floats]]:
@@ -79,7 +79,7 @@ def longest_visits(samples: LabelledSamples, paragraphs: int) -> Iterator[tuple[
             yield index, float(seconds[visit]), _fixations(samples, fixated[begins[visit] : ends[visit]])
 
 
-def visits(seconds: Floats, paragraph: NDArray[np.integer]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def visits(seconds: Floats, paragraph: NDArray[np.integer]) -> tuple[Indices, Indices]:
     """The first and last sample of each run on one paragraph. One short run off the text joins two."""
     firsts = np.concatenate([[True], paragraph[1:] != paragraph[:-1]]).nonzero()[0]
     lasts, ids = np.append(firsts[1:], len(paragraph)) - 1, paragraph[firsts]
@@ -92,7 +92,7 @@ def visits(seconds: Floats, paragraph: NDArray[np.integer]) -> tuple[NDArray[np.
     return firsts[begins], lasts[ends]
 
 
-def _fixations(samples: LabelledSamples, kept: NDArray[np.intp]) -> Floats:
+def _fixations(samples: LabelledSamples, kept: Indices) -> Floats:
     """Rows of x, y and seconds, from the samples `kept`."""
     ids = samples.fixation[kept]
     edges = np.concatenate([[True], ids[1:] != ids[:-1], [True]]).nonzero()[0]

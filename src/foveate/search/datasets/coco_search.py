@@ -9,13 +9,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter,
 from foveate.errors import InputError, excerpt
 from foveate.files import read_text
 from foveate.scanpath import Box, Fixation, Scanpath
-from foveate.search.datasets.trial import MAX_DURATION_MS, MAX_FIXATIONS, MAX_PIXELS, HumanTrial
+from foveate.search.datasets.trial import MAX_COORDINATE, MAX_DURATION_MS, MAX_FIXATIONS, HumanTrial
 from foveate.search.targets import trial_target
 from foveate.tables import FALSE
 
 MAX_MEGABYTES = 500
 
-Pixel = Annotated[float, Field(ge=-MAX_PIXELS, le=MAX_PIXELS)]
+Pixel = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 Duration = Annotated[float, Field(ge=0, le=MAX_DURATION_MS)]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from foveate.errors import InputError, excerpt, one_of
 from foveate.frames import MAX_SIDE, Mapping, Size
 from foveate.scanpath import Box, Floats, Scanpath
-from foveate.search.datasets.trial import MAX_DURATION_MS, MAX_FIXATIONS, MAX_PIXELS, HumanTrial
+from foveate.search.datasets.trial import MAX_COORDINATE, MAX_DURATION_MS, MAX_FIXATIONS, HumanTrial
 from foveate.search.targets import trial_target
 from foveate.tables import BLANK, FALSE, TRUE, Row, read_numbers, read_table
 
@@ -95,7 +95,9 @@ def _identity(row: Row, who: list[str]) -> tuple[str, ...]:
 
 
 def _check_fixations(path: Path, rows: list[Row], fixations: Floats) -> None:
-    least, most = np.array([[-MAX_PIXELS, -MAX_PIXELS, 0], [MAX_PIXELS, MAX_PIXELS, MAX_DURATION_MS]])
+    least, most = np.array(
+        [[-MAX_COORDINATE, -MAX_COORDINATE, 0], [MAX_COORDINATE, MAX_COORDINATE, MAX_DURATION_MS]]
+    )
     for index, column in np.argwhere(~((least <= fixations) & (fixations <= most)))[:1]:
         row, name = rows[index], FIXATION[column]
         raise InputError(

@@ -12,7 +12,7 @@ from foveate.frames import Mapping, Size
 from foveate.scanpath import Box, Scanpath
 
 MAX_FIXATIONS = 500
-MAX_PIXELS = 1_000_000
+MAX_COORDINATE = 1_000_000
 MAX_DURATION_MS = 60_000
 
 # Image, target and condition.

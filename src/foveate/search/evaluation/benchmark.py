@@ -14,7 +14,7 @@ from foveate.progress import Track, untracked
 from foveate.search.baselines import CentrePrior, TopBox
 from foveate.search.datasets import trials_with_images
 from foveate.search.evaluation.evaluator import Evaluator, Materials, in_file_frame
-from foveate.search.evaluation.options import MAX_SAMPLES, EvaluationOptions
+from foveate.search.evaluation.options import MAX_SCORED_SAMPLES, EvaluationOptions
 from foveate.search.evaluation.report import Evaluation
 from foveate.search.evaluation.settings import SETTINGS, Corpus, Split
 from foveate.search.grounded.detector import CachingDetector
@@ -27,7 +27,7 @@ from foveate.search.targets import normalise_target
 from foveate.search.training import TrainingRun, without_images_of
 
 MAX_FOLDS = 100
-GAZEFORMER_ONLY = ("variants", "width", "layers", "device")
+GAZEFORMER_ONLY = ("variants", "width", "layers")
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def benchmark(
     names = list(dict.fromkeys(one_of("setting", name, list(SETTINGS)) for name in settings))
     contenders = _training_options(architectures, (training or {}) | {"seed": seed})
     whole_number("folds", folds, 2, MAX_FOLDS)
-    whole_number("samples", samples, 1, MAX_SAMPLES)
+    whole_number("samples", samples, 1, MAX_SCORED_SAMPLES)
     check_output(folder / "models" / FILE_NAME)
     parts = [
         trials_with_images(as_paths(files), Path(images), checked.frame)

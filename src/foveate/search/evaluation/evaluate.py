@@ -12,7 +12,7 @@ from foveate.progress import Track, untracked
 from foveate.search.datasets import HumanTrial, locate_trials, read_framed_trials
 from foveate.search.datasets.frame_check import PUBLISHED
 from foveate.search.evaluation.evaluator import Evaluator, Materials, in_file_frame
-from foveate.search.evaluation.options import MAX_SAMPLES, EvaluationOptions
+from foveate.search.evaluation.options import MAX_SCORED_SAMPLES, EvaluationOptions
 from foveate.search.evaluation.predictions_file import PredictionsFile
 from foveate.search.evaluation.report import Evaluation
 from foveate.search.models import load_predictor
@@ -50,7 +50,7 @@ def evaluate(
             PredictionsFile(Path(predictions)) if predictions is not None else None, files, checked, track
         )
 
-    whole_number("samples", samples, 0, MAX_SAMPLES)
+    whole_number("samples", samples, 0, MAX_SCORED_SAMPLES)
     whole_number("seed", seed, 0, MAX_SEED)
     located, missing = locate_trials(files, Path(images), checked.frame)
     materials = Materials(checked, (each.trial for each in located))

@@ -21,7 +21,12 @@ from foveate.search.datasets.reading import Framed
 from foveate.search.datasets.trial import Key
 from foveate.search.evaluation.clusters_file import ClustersFile
 from foveate.search.evaluation.label_maps import LabelMap, labeller, maps_in_folder
-from foveate.search.evaluation.options import MAX_PEOPLE, MAX_SAMPLES, MAX_TRIAL_FIXATIONS, EvaluationOptions
+from foveate.search.evaluation.options import (
+    MAX_PEOPLE,
+    MAX_SCORED_SAMPLES,
+    MAX_TRIAL_FIXATIONS,
+    EvaluationOptions,
+)
 from foveate.search.evaluation.report import Evaluation
 from foveate.search.prediction import Prediction
 from foveate.search.predictor import Predictor
@@ -99,9 +104,9 @@ class Evaluator:
 
     def add(self, key: Key, rows: Mapping[str, Sequence[Scanpath]]) -> None:
         """Scanpaths in the trial's frame."""
-        if max(map(len, rows.values())) > MAX_SAMPLES:
+        if max(map(len, rows.values())) > MAX_SCORED_SAMPLES:
             raise InputError(
-                f"{key[0]}: has over {MAX_SAMPLES} predicted scanpaths for one target; give fewer"
+                f"{key[0]}: has over {MAX_SCORED_SAMPLES} predicted scanpaths for one target; give fewer"
             )
         self._rows[self._index[key]].update(rows)
 

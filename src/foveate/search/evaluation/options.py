@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from foveate.errors import InputError, excerpt
+from foveate.errors import InputError, within
 from foveate.files import as_paths
 from foveate.frames import Size
 from foveate.metrics.alignment import PADDED_LENGTH
 from foveate.metrics.scoring import FRAME_DEGREES, Protocol
-from foveate.metrics.trial import MAX_FIXATIONS
+from foveate.metrics.trial import SCORED_FIXATIONS
 from foveate.search.request import whole_number
 
 LONGEST = 100
 # Per trial. Pairs grow with the square of these, and clustering with that of the fixations.
-MAX_PEOPLE, MAX_SAMPLES, MAX_TRIAL_FIXATIONS = 1000, 1000, 10_000
+MAX_PEOPLE, MAX_SCORED_SAMPLES, MAX_TRIAL_FIXATIONS = 1000, 1000, 10_000
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class EvaluationOptions:
         *,
         frame: str | Sequence[int] | None = None,
         cut_at_target: bool = False,
-        max_fixations: int = MAX_FIXATIONS,
+        max_fixations: int = SCORED_FIXATIONS,
         frame_degrees: float = FRAME_DEGREES,
         min_people: int = 2,
         correct_only: bool = False,
@@ -43,13 +43,11 @@ class EvaluationOptions:
         labels: str | os.PathLike[str] | None = None,
         annotations: Sequence[str | os.PathLike[str]] | None = None,
     ) -> "EvaluationOptions":
-        if not isinstance(frame_degrees, int | float) or not 1 <= frame_degrees <= 180:
-            raise InputError(f"frame degrees {excerpt(frame_degrees)}: is out of range; give 1 to 180")
         if labels is not None and annotations:
             raise InputError(f"{labels}: label maps and annotations are two sources of one thing; give one")
         longest = whole_number("max fixations", max_fixations, PADDED_LENGTH, LONGEST)
         return cls(
-            Protocol(bool(cut_at_target), longest, float(frame_degrees)),
+            Protocol(bool(cut_at_target), longest, within("frame degrees", frame_degrees, 1, 180)),
             None if frame is None else Size.checked("frame", frame),
             whole_number("min people", min_people, 1, MAX_PEOPLE),
             bool(correct_only),

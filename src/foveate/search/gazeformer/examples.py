@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foveate.frames import Mapping
 from foveate.progress import Track
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Mask
 from foveate.search.datasets import Located
 from foveate.search.feature_cache import cached_features
 from foveate.search.gazeformer import resnet
@@ -28,7 +27,7 @@ class Example:
     targets: list[str]
     people: list[int]
     fixations: Floats
-    valid: NDArray[np.bool_]
+    valid: Mask
 
 
 def make_examples(
@@ -37,7 +36,7 @@ def make_examples(
     by_image: dict[str, list[Located]] = {}
     for located in trials:
         by_image.setdefault(located.checksum, []).append(located)
-    own = [group[0] for group in by_image.values()][team.share]
+    own = [group[0] for group in by_image.values()][team.portion]
     for first in track(range(0, len(own), encoder.batch_size), "Encoding images"):
         _features(own[first : first + encoder.batch_size], encoder)
     team.wait()

@@ -12,6 +12,7 @@ import torch
 from foveate.progress import Track
 from foveate.scanpath import Floats
 from foveate.search.datasets import Located
+from foveate.search.fitting import seed_generators
 from foveate.search.gazeformer import resnet, roberta
 from foveate.search.gazeformer.design import ENCODER, Design, start_codes
 from foveate.search.gazeformer.examples import Example, make_examples
@@ -98,16 +99,17 @@ class GazeformerLearner:
             batches.setdefault(place, []).append(example)
         return list(batches.values())
 
-    def backward(self, batch: Sequence[Example], share: slice = EVERYTHING) -> float:
+    def backward(self, batch: Sequence[Example], portion: slice = EVERYTHING) -> float:
         total = 0.0
-        for loss in self._losses(batch, share, training=True):
+        for loss in self._losses(batch, portion, training=True):
             torch.autograd.backward(loss)
             total += loss.item()
         return total
 
-    def validation_loss(self, share: slice = EVERYTHING) -> float | None:
-        losses = self._losses(self._validation, share, training=False)
-        return sum(map(float, losses)) if self._validation else None
+    def validation_loss(self, portion: slice = EVERYTHING) -> float | None:
+        if not self._validation:
+            return None
+        return sum(map(float, self._losses(self._validation, portion, training=False)))
 
     def rate_factor(self, step: int) -> float:
         return min((step + 1) / WARM_UP_STEPS, 1)
@@ -119,16 +121,19 @@ class GazeformerLearner:
         target_encoder = RANDOM if "random-targets" in self._options.variants else str(roberta.RELEASE)
         return GazeformerModel(self._design, weights, str(resnet.RELEASE), target_encoder, record)
 
-    def _losses(self, examples: Sequence[Example], share: slice, *, training: bool) -> Iterator[torch.Tensor]:
+    def _losses(
+        self, examples: Sequence[Example], portion: slice, *, training: bool
+    ) -> Iterator[torch.Tensor]:
         """Parts that add up to the mean loss per scanpath."""
-        operations, at_once = self._operations, IMAGES_AT_ONCE[self._device]
+        operations = self._operations
+        at_once = min(IMAGES_AT_ONCE[self._device], math.ceil(len(examples) / (portion.step or 1)))
         tensor, count = operations.constant, _count(examples)
         firsts = range(0, len(examples), at_once)
         # A seed for each part, so that its dropout is the same whichever process takes it.
         seeds = torch.randint(2**62, (len(firsts),)).tolist() if training else []
-        for first in firsts[share]:
+        for first in firsts[portion]:
             if training:
-                torch.manual_seed(seeds[first // at_once])
+                seed_generators(seeds[first // at_once], self.weights)
             part = examples[first : first + at_once]
             fixations, valid = (np.concatenate([getattr(e, n) for e in part]) for n in ("fixations", "valid"))
             operations.training, operations.sharing = training, list(chain(*(e.people for e in part)))

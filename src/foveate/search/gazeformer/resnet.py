@@ -1,5 +1,6 @@
 """The frozen image encoder: ResNet-50's last feature map of a picture at 1024x640."""
 
+import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +35,7 @@ class ResNet:
 
     def __init__(self, torch_device: str | None = None) -> None:
         self._torch_device, self.batch_size = torch_device, GPU_BATCH if torch_device else 1
+        self._loading = threading.Lock()
         if torch_device:
             require_extra("cuda", "transformers")
             require_torch_device(torch_device)
@@ -43,7 +45,9 @@ class ResNet:
         padded = np.stack(
             [np.asarray(ImageOps.pad(each, INPUT, Image.Resampling.BILINEAR)) for each in pictures]
         )
-        maps = self._run(
+        with self._loading:
+            run = self._run
+        maps = run(
             (padded.transpose(0, 3, 1, 2).astype(np.float32, order="C") / 255 - PIXEL_MEAN) / PIXEL_STD
         )
         return np.ascontiguousarray(maps.reshape(*maps.shape[:2], -1).swapaxes(1, 2))

@@ -7,10 +7,9 @@ Stored models depend on every feature here: a change needs a new format version.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from foveate.scanpath import Floats
-from foveate.search.grounded.scene import Scene
+from foveate.scanpath import Floats, Indices, Mask
+from foveate.search.grounded.scene import Scene, size_features
 
 PER_KIND = 20
 NEIGHBOURHOOD_DEGREES = 3.0
@@ -34,10 +33,6 @@ class Candidates:
     presence_features: Floats
     free_viewing: bool = False
     stand_in: bool = False
-
-
-def size_features(sizes: Floats) -> Floats:
-    return np.log(sizes) - 1.5
 
 
 def find_candidates(scene: Scene, target: Floats | None) -> Candidates:
@@ -112,7 +107,7 @@ def _other_things(scene: Scene, query: Floats) -> tuple[Floats, Floats]:
     return np.log(odds[0] + 1e-12), np.log(odds[1] + 1e-12)
 
 
-def _peaks(scores: Floats, same: NDArray[np.bool_], taken: NDArray[np.bool_]) -> NDArray[np.intp]:
+def _peaks(scores: Floats, same: Mask, taken: Mask) -> Indices:
     """The best boxes, those that repeat a better or a taken one last."""
     repeated = taken | (same & (scores > scores[:, None])).any(axis=1)
     return np.lexsort((-scores, repeated))[:PER_KIND]

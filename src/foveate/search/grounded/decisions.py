@@ -31,7 +31,7 @@ class Decisions:
         return len(self.stops)
 
     def loss(
-        self, policy: Policy, rows: torch.Tensor, noise: float = 0.0, share: slice = EVERYTHING
+        self, policy: Policy, rows: torch.Tensor, noise: float = 0.0, portion: slice = EVERYTHING
     ) -> torch.Tensor:
         """The summed negative log-likelihood of saccade, stop and duration. `noise` blurs the scores."""
         features = self.features[self.owner[rows]]
@@ -40,7 +40,7 @@ class Decisions:
             blurred[SIZE] = blurred[[WHOLE, STATED_TARGET, UNKNOWN_PLACE]] = 0
             features = features + blurred * torch.randn_like(features)
         # Only now, so that a row's noise is the same whichever process takes it.
-        features, rows = features[share], rows[share]
+        features, rows = features[portion], rows[portion]
         if not len(rows):
             return torch.zeros((), requires_grad=True)
         owner, saccades, stops = self.owner[rows], self.saccades[rows], self.stops[rows]
@@ -61,6 +61,6 @@ class Decisions:
         )
         return loss
 
-    def mean_loss(self, policy: Policy, share: slice = EVERYTHING) -> float:
-        parts = torch.split(torch.arange(len(self)), ROWS_AT_ONCE)[share]
+    def mean_loss(self, policy: Policy, portion: slice = EVERYTHING) -> float:
+        parts = torch.split(torch.arange(len(self)), ROWS_AT_ONCE)[portion]
         return sum(self.loss(policy, rows).item() for rows in parts) / len(self)

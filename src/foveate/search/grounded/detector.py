@@ -51,15 +51,19 @@ class Detections:
 class Detector:
     def __init__(self, torch_device: str | None = None, *, slim: bool = True) -> None:
         """int8 on the CPU, or floats on the PyTorch device named. Not `slim`, it is the whole network."""
+        name = f"owlvit-{owlvit.RELEASE.revision[:8]}{'-slim' * slim}-v{EXPORT_VERSION}"
+        self.backend: Backend
         if torch_device:
             require_torch_device(torch_device)
-        name = f"owlvit-{owlvit.RELEASE.revision[:8]}{'-slim' * slim}-v{EXPORT_VERSION}"
-        folder = cached_folder(name, partial(_build, slim))
-        self.backend: Backend = (
-            TorchBackend(detector_weights(slim), torch_device) if torch_device else OnnxBackend(folder)
-        )
+            from foveate.search.grounded.network.export import make_tokenizer
+
+            self.backend = TorchBackend(detector_weights(slim), torch_device)
+            self._tokenizer = make_tokenizer()
+        else:
+            folder = cached_folder(name, partial(_build, slim))
+            self.backend = OnnxBackend(folder)
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.name = f"{name}-{self.backend.name}"
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.any_object = self.embed("object")[1:]
 
     def detect(self, photograph: Image.Image) -> Detections:

@@ -38,9 +38,12 @@ class Example:
     durations_ms: Floats
 
 
-def detect_ahead(trials: Sequence[Located], detector: CachingDetector, track: Track, share: slice) -> None:
-    """Fills the detector's cache for a share of the images, in batches that suit its device."""
-    paths, step = list(dict.fromkeys(located.path for located in trials))[share], detector.backend.batch_size
+def detect_ahead(trials: Sequence[Located], detector: CachingDetector, track: Track, portion: slice) -> None:
+    """Fills the detector's cache for a portion of the images, in batches that suit its device."""
+    paths, step = (
+        list(dict.fromkeys(located.path for located in trials))[portion],
+        detector.backend.batch_size,
+    )
     for first in track(range(0, len(paths), step), "Encoding images"):
         photographs = [place_photograph(load_picture(path))[0] for path in paths[first : first + step]]
         detector.detect_all([*photographs, *map(ImageOps.mirror, photographs)])

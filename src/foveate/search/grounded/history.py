@@ -6,10 +6,10 @@ Stored models depend on every feature here: a change needs a new format version.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from foveate.scanpath import Floats
-from foveate.search.grounded.candidates import Candidates, size_features
+from foveate.scanpath import Floats, Mask
+from foveate.search.grounded.candidates import Candidates
+from foveate.search.grounded.scene import size_features
 
 RELATION_FEATURES = 8
 STATE_FEATURES = 18
@@ -30,7 +30,7 @@ class Observation(NamedTuple):
 class History:
     """Searches of one photograph for one target that advance together, in degrees."""
 
-    def __init__(self, candidates: Candidates, starts: Floats, present: NDArray[np.bool_]) -> None:
+    def __init__(self, candidates: Candidates, starts: Floats, present: Mask) -> None:
         self._candidates = candidates
         self._present = present
         self._step = 0
@@ -41,7 +41,7 @@ class History:
         self._target_size = size_features(candidates.sizes).mean(axis=1) @ candidates.target_share
         self._arrive(starts)
 
-    def advance(self, going_on: NDArray[np.bool_], positions: Floats) -> None:
+    def advance(self, going_on: Mask, positions: Floats) -> None:
         """Drop the searches that have ended, and move the others to `positions`."""
         self._step += 1
         self._present = self._present[going_on]

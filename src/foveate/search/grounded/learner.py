@@ -31,7 +31,7 @@ IMAGELESS, FREE_VIEWING = 2.0, 1.5
 # On the detector's scores, so that the policy cannot learn a photograph by heart.
 SCORE_NOISE = 0.35
 # Chosen so that held-out samples reach the target as often, and as soon, as people do.
-FOCUS = Focus(temperature=0.85, scatter=0.7, patience=0.15)
+FOCUS = Focus(temperature=0.85, scatter=0.7, persistence=0.15)
 OUTPUT_LAYERS = ("landing", "duration")
 
 
@@ -51,7 +51,7 @@ class GroundedLearner:
         imageless: Sequence[Framed] = (),
     ) -> "GroundedLearner":
         detector = CachingDetector(options.torch_device)
-        detect_ahead([*trials, *validation], detector, track, team.share)
+        detect_ahead([*trials, *validation], detector, track, team.portion)
         team.wait()
         knowledge = learn_knowledge(trials, detector, options.seed, track)
         examples, held_out = (
@@ -96,15 +96,15 @@ class GroundedLearner:
         orders = (torch.from_numpy(self._rng.permutation(len(rows))[:count]) for rows, count in self._sources)
         return list(zip(*(order.tensor_split(self._batches) for order in orders), strict=True))
 
-    def backward(self, batch: tuple[torch.Tensor, ...], share: slice = EVERYTHING) -> float:
+    def backward(self, batch: tuple[torch.Tensor, ...], portion: slice = EVERYTHING) -> float:
         parts = [(source, rows) for (source, _), rows in zip(self._sources, batch, strict=True) if len(rows)]
-        losses = [source.loss(self._policy, rows, SCORE_NOISE, share) for source, rows in parts]
+        losses = [source.loss(self._policy, rows, SCORE_NOISE, portion) for source, rows in parts]
         loss = torch.stack(losses).sum() / sum(map(len, batch))
         torch.autograd.backward(loss)
         return loss.item()
 
-    def validation_loss(self, share: slice = EVERYTHING) -> float | None:
-        return self._validation.mean_loss(self._policy, share) if self._validation else None
+    def validation_loss(self, portion: slice = EVERYTHING) -> float | None:
+        return self._validation.mean_loss(self._policy, portion) if self._validation else None
 
     def rate_factor(self, step: int) -> float:
         return min((step + 1) / (0.1 * self._steps), 1) * (1 + math.cos(math.pi * step / self._steps)) / 2

@@ -50,12 +50,12 @@ class Mixture(NamedTuple):
 class Focus(NamedTuple):
     """A density holds the model's doubts as well as people's differences, so plain draws from it scatter more
     than people do. Searches are drawn with a lower `temperature` for the choice of candidate, a share of the
-    `scatter` round it, and `patience` taken from the log-odds of stopping.
+    `scatter` round it, and `persistence` taken from the log-odds of stopping.
     """
 
     temperature: float = 1.0
     scatter: float = 1.0
-    patience: float = 0.0
+    persistence: float = 0.0
 
     def sharpen(self, log_weights: Array) -> Array:
         """The chance of each landing."""

@@ -6,11 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 import xxhash
-from numpy.typing import NDArray
 from PIL import Image
 
 from foveate.errors import InputError
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Mask
 from foveate.search.grounded.candidates import Candidates, find_candidates
 from foveate.search.grounded.consensus import consensus
 from foveate.search.grounded.density import replay_densities
@@ -19,7 +18,7 @@ from foveate.search.grounded.model import GroundedModel
 from foveate.search.grounded.photograph import Placement, place_photograph
 from foveate.search.grounded.policy import Focus, Policy
 from foveate.search.grounded.scene import Scene
-from foveate.search.grounded.simulation import MAX_FIXATIONS, simulate
+from foveate.search.grounded.simulation import LONGEST_SEARCH, simulate
 from foveate.search.pictures import Picture
 from foveate.search.prediction import Search
 from foveate.search.predictor import REMEMBERED_TARGETS, Predictor
@@ -58,7 +57,7 @@ class _Search(Search):
         present = rng.random(count) < self.share_present
         # People's first choices vary as much as the density says.
         first = self.model.focus._replace(temperature=1)
-        return [self._in_pixels(search) for search in self._simulate(present, rng, MAX_FIXATIONS, first)]
+        return [self._in_pixels(search) for search in self._simulate(present, rng, LONGEST_SEARCH, first)]
 
     def log_densities(self, chosen: Floats, places: Floats) -> Floats:
         start, *landings = self.placement.to_degrees(np.vstack([self.start, chosen]))
@@ -67,9 +66,7 @@ class _Search(Search):
             Policy(self.model.weights), self.candidates, start, landings, self.share_present, points
         )
 
-    def _simulate(
-        self, present: NDArray[np.bool_], rng: np.random.Generator, longest: int, first: Focus
-    ) -> list[Floats]:
+    def _simulate(self, present: Mask, rng: np.random.Generator, longest: int, first: Focus) -> list[Floats]:
         return simulate(
             Policy(self.model.weights),
             (first, self.model.focus),

@@ -19,6 +19,10 @@ class Knowledge(NamedTuple):
     salience: Floats
 
 
+def size_features(sizes: Floats) -> Floats:
+    return np.log(sizes) - 1.5
+
+
 class Boxes:
     """The detector's, in degrees from the photograph's centre."""
 
@@ -29,7 +33,7 @@ class Boxes:
         self.objectness = detections.logits(any_object)[:, 0]
 
     def salience_features(self) -> Floats:
-        columns = [(self.objectness + 5) / 2, np.log(self.sizes) - 1.5, (self.centres / 15) ** 2]
+        columns = [(self.objectness + 5) / 2, size_features(self.sizes), (self.centres / 15) ** 2]
         return np.column_stack([*columns, self.detections.embeddings * 8])
 
 

@@ -1,15 +1,14 @@
 """Drawing searches from the policy, one fixation at a time."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from foveate.scanpath import Floats
+from foveate.scanpath import Floats, Mask
 from foveate.search.grounded.candidates import Candidates
 from foveate.search.grounded.history import History, Observation
 from foveate.search.grounded.policy import DURATION_UNIT_MS, LANDINGS, Focus, Policy
 
 # One target-absent search in 300 is longer.
-MAX_FIXATIONS = 30
+LONGEST_SEARCH = 30
 MIN_DURATION_MS = 30
 # More searches at once would spill out of the processor's cache.
 BATCH = 128
@@ -20,7 +19,7 @@ def simulate(
     focuses: tuple[Focus, Focus],
     candidates: Candidates,
     start: Floats,
-    present: NDArray[np.bool_],
+    present: Mask,
     rng: np.random.Generator,
     longest: int,
 ) -> list[Floats]:
@@ -42,7 +41,7 @@ def _simulate_batch(
     focuses: tuple[Focus, Focus],
     candidates: Candidates,
     start: Floats,
-    present: NDArray[np.bool_],
+    present: Mask,
     rng: np.random.Generator,
     longest: int,
 ) -> list[Floats]:
@@ -58,7 +57,7 @@ def _simulate_batch(
 
         seen, focus = history.observe(), focuses[step > 0]
         drawn, stop_logit = draw_saccades(policy, seen, focus, pick, noise)
-        going_on = (stop_logit - focus.patience < stop_noise) & (step < longest - 1)
+        going_on = (stop_logit - focus.persistence < stop_noise) & (step < longest - 1)
         landings = (history.position + drawn).clip(-half_size, half_size)
         saccades = (landings - history.position) * going_on[:, None]
         mean, deviation = policy.duration(seen.state, saccades, (~going_on).astype(np.float32))

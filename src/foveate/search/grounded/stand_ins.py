@@ -13,9 +13,9 @@ from foveate.search.grounded.candidates import (
     UNKNOWN_PLACE,
     WHOLE,
     Candidates,
-    size_features,
 )
 from foveate.search.grounded.photograph import SCREEN_DEGREES
+from foveate.search.grounded.scene import size_features
 
 # In degrees: a grid over where photographs usually lie, and the size of each of its places.
 COLUMNS, ROWS, SPAN, PLACE = 4, 3, (46, 32), (6, 6)

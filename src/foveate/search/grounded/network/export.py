@@ -22,11 +22,12 @@ def export(weights: Weights, folder: Path) -> None:
     graph = Graph()
     ids = graph.input("ids", np.int64, ["phrases", "tokens"])
     graph.save(folder / "text.onnx", OnnxTowers(weights, graph, "text").read(ids))
-    make_tokenizer(owlvit.RELEASE.download()).save(str(folder / "tokenizer.json"), pretty=False)
+    make_tokenizer().save(str(folder / "tokenizer.json"), pretty=False)
 
 
-def make_tokenizer(release: Path) -> Tokenizer:
+def make_tokenizer() -> Tokenizer:
     """CLIP's byte pairs. It knows no special tokens, so a target that spells one stays text."""
+    release = owlvit.RELEASE.download()
     pairs = models.BPE.from_file(
         str(release / "vocab.json"), str(release / "merges.txt"), end_of_word_suffix="</w>"
     )

@@ -1,27 +1,17 @@
-"""Time the server and the live stream: a request beside the Python call, 20 readers at once, and an hour.
+"""The live stream: 20 readers at once through the server, and an hour in Python."""
 
-python benchmarks/live_speed.py IMAGES      IMAGES is a folder of photographs
-"""
-
-import argparse
 import asyncio
 import itertools
 import json
 import math
-import re
-import subprocess
-import sys
-import tempfile
 import time
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import httpx
 import numpy as np
-from PIL import Image
-from timing import timed
+from photographs import USUAL, new_pictures
+from timing import serving, timed
 from websockets.asyncio.client import connect
 
 import foveate
@@ -29,18 +19,7 @@ from foveate.frames import Size
 from foveate.reading.layout import load_layout
 from foveate.reading.simulation import simulate_reading
 
-SIZES = (1680, 1050), (320, 240), (6000, 4000)
-ROUNDS, READERS, RATE_HZ, SECONDS = 30, 20, 250, 30
-
-
-@contextmanager
-def serving():
-    command = [sys.executable, "-m", "foveate", "serve", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield re.search(r"//([^/]+)/", process.stdout.readline())[1]
-        finally:
-            process.terminate()
+READERS, RATE_HZ, SECONDS = 20, 250, 15
 
 
 def document(paragraphs):
@@ -57,31 +36,6 @@ def reading(layout, seed, seconds):
         for name in ("x", "y", "scroll_y")
     }
     return replace(once, time_ms=time_ms, **series)
-
-
-def requests(address, pictures):
-    predictor = foveate.load_predictor()
-    print("| JPEG | Python, ms | request, ms | extra |\n|---|---|---|---|")
-    with httpx.Client(base_url=f"http://{address}", timeout=600, trust_env=False) as client:
-
-        def ask(path, target):
-            response = client.post(
-                "/api/predict", files={"image": path.read_bytes()}, data={"target": target}
-            )
-            return response.raise_for_status().json()
-
-        cases = {f"new, {width}x{height}": paths for (width, height), paths in pictures.items()}
-        cases["1680x1050 again, with a new target"] = pictures[SIZES[0]][:1] * (ROUNDS + 2)
-        for case, paths in cases.items():
-            rows = []
-            for number, path in enumerate(paths):
-                target, row = f"thing {number} of {list(cases).index(case)}", []
-                for work in lambda p, t: predictor.predict(p, t).to_dict(), ask:
-                    time.sleep(0.05)
-                    row.append(timed(partial(work, path, target))[0])
-                rows.append(row)
-            python, request = np.median(rows[2:], axis=0) * 1000
-            print(f"| {case} | {python:.1f} | {request:.1f} | {request / python - 1:.0%} |")
 
 
 async def readers(address, layout, per_message, pictures):
@@ -144,42 +98,16 @@ def hour(paragraphs):
     print(f"| {paragraphs} | {early:.2f} | {late:.2f} | {timed(stream.finish)[0] * 1000:.0f} |")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("images", type=Path)
-    sources = sorted(parser.parse_args().images.rglob("*.jpg"))[: ROUNDS + 2]
-    with tempfile.TemporaryDirectory() as folder, serving() as address:
-        pictures = {size: [Path(folder, f"{size[0]}-{n}.jpg") for n in range(len(sources))] for size in SIZES}
-        for size, paths in pictures.items():
-            for source, path in zip(sources, paths, strict=True):
-                with Image.open(source) as image:
-                    image.convert("RGB").resize(size).save(path, quality=90)
-        requests(address, pictures)
-
-        print(
-            "\n| paragraphs | samples a message | meanwhile | median ms | 99th percentile | worst |\n"
-            + "|---" * 6
-            + "|"
-        )
-        for paragraphs, per_message, busy in (
-            (6, 4, False),
-            (6, 1, False),
-            (250, 4, False),
-            (6, 4, True),
-            (6, 1, True),
-        ):
-            delays = asyncio.run(
-                readers(address, document(paragraphs), per_message, pictures[SIZES[0]] * busy)
-            )
+def main(data):
+    pictures = new_pictures(data, USUAL, 30)
+    print(f"\n| {READERS} readers at {RATE_HZ} Hz: ms until an update | median | 99th percentile | worst |")
+    print("|---|---|---|---|")
+    with serving() as (address, _):
+        for paragraphs, per_message, busy in (6, 1, False), (6, 1, True), (250, 4, False):
+            delays = asyncio.run(readers(address, document(paragraphs), per_message, pictures * busy))
             figures = " | ".join(f"{value:.1f}" for value in np.percentile(delays, [50, 99, 100]))
-            print(
-                f"| {paragraphs} | {per_message} | {'predictions and plots' * busy} | {figures} |", flush=True
-            )
-
+            case = f"{paragraphs} paragraphs, {per_message} to a message" + ", and plots" * busy
+            print(f"| {case} | {figures} |", flush=True)
     print("\n| paragraphs | an update in minute 2, ms | in minute 60 | the final result |\n|---|---|---|---|")
     for paragraphs in 6, 250:
         hour(paragraphs)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,23 +1,18 @@
-"""Time the metrics beside multimatch-gaze and scikit-learn, on a test set of the paper's size.
+"""The metrics beside multimatch-gaze and scikit-learn, on a test set of the paper's size."""
 
-python benchmarks/evaluation_speed.py DATA      DATA holds present.json and absent.json
-"""
-
-import argparse
 import json
-import tempfile
 from itertools import pairwise
 from pathlib import Path
 
 import multimatch_gaze
 import numpy as np
 from sklearn import cluster
-from timing import command_cost, timed
+from timing import command, header, race
 
 import foveate
 from foveate.frames import Size
 from foveate.metrics.clusters import BANDWIDTH_FACTORS, cluster_fixations
-from foveate.metrics.scoring import Case, Comparison, Protocol, add_multimatch
+from foveate.metrics.scoring import Case, CaseScores, Protocol, add_multimatch
 from foveate.metrics.strings import nearest_centres
 from foveate.search.datasets import read_human_trials
 from foveate.search.evaluation.label_maps import labeller
@@ -59,7 +54,7 @@ def peer_multimatch(cases):
 
 
 def own_pair_metrics(cases):
-    comparisons = [Comparison(case, Protocol()) for case in cases]
+    comparisons = [CaseScores(case, Protocol()) for case in cases]
     for comparison in comparisons:
         comparison.add_strings()
     add_multimatch(comparisons)
@@ -79,42 +74,37 @@ def write_files(cases, folder):
     return folder / "predictions.jsonl", folder / "human.json"
 
 
-def report(task, seconds, peer="", peer_seconds=None, agreement=""):
-    against = f"{peer_seconds:.1f} | {peer_seconds / seconds:.0f}x" if peer else "|"
-    print(f"| {task} | {seconds:.2f} | {peer} | {against} | {agreement} |")
-
-
 def time_pairs(cases):
-    own, ours = timed(lambda: own_pair_metrics(cases), 5)
-    peer, theirs = timed(lambda: peer_multimatch(cases))
-    task = f"{len(cases) * PEOPLE**2:,} pairs: 8 string metrics, both kinds of MultiMatch, and the human row"
-    agreement = f"trial means within {abs(ours - theirs).max():.0e}"
-    report(task, own, "multimatch-gaze, MultiMatch alone", peer, agreement)
+    assert np.allclose(own_pair_metrics(cases[:20]), peer_multimatch(cases[:20]), atol=1e-12)
+    task = f"{len(cases) * PEOPLE**2:,} pairs: string metrics and MultiMatch"
+    peers = {"multimatch-gaze": lambda _: peer_multimatch(cases)}
+    race(task, {"Python": lambda _: own_pair_metrics(cases)}, peers, 1, warm_up=False)
 
 
 def time_clustering(groups):
-    own, ours = timed(lambda: list(map(cluster_fixations, groups)), 3)
-    peer, theirs = timed(lambda: list(map(scikit_learn_clusters, groups)))
-    points = [np.concatenate([person.points for person in people]) for people in groups]
-    same = sum(map(np.array_equal, map(nearest_centres, points, ours), map(nearest_centres, points, theirs)))
-    report(f"clustering {len(groups)} trials", own, "scikit-learn", peer, f"the same labels in {same}")
+    for people in groups[:5]:
+        points = np.concatenate([person.points for person in people])
+        ours, theirs = (
+            nearest_centres(points, find(people)) for find in (cluster_fixations, scikit_learn_clusters)
+        )
+        assert np.array_equal(ours, theirs)
+    ours = {"Python": lambda _: list(map(cluster_fixations, groups))}
+    peers = {"scikit-learn": lambda _: list(map(scikit_learn_clusters, groups))}
+    race(f"clustering {len(groups)} trials", ours, peers, 1, warm_up=False)
 
 
-def time_evaluation(cases, note):
-    with tempfile.TemporaryDirectory() as folder:
-        predictions, human = write_files(cases, Path(folder))
-        seconds, _ = timed(lambda: foveate.evaluate(predictions, human=human))
-        report(f"`foveate.evaluate`, from files to intervals{note}", seconds)
-        seconds, _ = command_cost("-m", "foveate", "evaluate", predictions, "--human", human, "--json")
-        report(f"the command{note}", seconds)
+def time_evaluation(cases, rounds):
+    predictions, human = write_files(cases, Path())
+    ours = {
+        "Python": lambda _: foveate.evaluate(predictions, human=human),
+        "command": command("evaluate", predictions, "--human", human, "--json"),
+    }
+    race(f"all of `evaluate`, {len(cases):,} trials", ours, rounds=rounds, warm_up=rounds > 1)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--clustered", type=int, default=TRIALS, help="trials that scikit-learn clusters")
-    options = parser.parse_args()
-    trials = [t for name in ("present", "absent") for t in read_human_trials(options.data / f"{name}.json")]
+def main(data):
+    files = (data / "coco-search18" / f"{name}.json" for name in ("present", "absent"))
+    trials = [trial for file in files for trial in read_human_trials(file)]
     groups = [trial.scanpaths for trial in trials if len(trial.scanpaths) == PEOPLE][: TRIALS + 1]
     labels = np.random.default_rng(0).integers(1, 172, (8, 8)).repeat(60, axis=0).repeat(80, axis=1)
     # The next trial's people stand in for a model's ten samples.
@@ -129,13 +119,8 @@ def main():
         )
         for people, others in pairwise(groups)
     ]
-    some = groups[:TRIALS][:: TRIALS // options.clustered]
-    print("| task | seconds | peer | its seconds | speed-up | agreement |\n|---|---|---|---|---|---|")
+    header()
     time_pairs(cases)
-    time_clustering(some)
-    time_evaluation(cases, "")
-    time_evaluation(cases * 10, ", ten times the trials")
-
-
-if __name__ == "__main__":
-    main()
+    time_clustering(groups[:TRIALS:20])
+    time_evaluation(cases, 3)
+    time_evaluation(cases * 10, 1)
