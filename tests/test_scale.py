@@ -175,14 +175,21 @@ def test_memory_does_not_grow_with_the_table(table):
         {"architecture": "gazeformer", "batch_size": 16, "width": 16, "layers": 1},
     ],
 )
-def test_two_processes_train_the_model_that_one_does(study, tmp_path, options):
+def test_two_processes_train_the_model_that_one_does(study, tmp_path, monkeypatch, options):
     pytest.importorskip("accelerate")
+    # In float32, since bfloat16 enlarges the last bit in which sums of another order differ.
+    monkeypatch.setattr("foveate.search.gazeformer.learner._has_bfloat16", lambda _: False)
+    (tmp_path / "command.py").write_text(
+        "import foveate.cli, foveate.search.gazeformer.learner as learner\n"
+        "learner._has_bfloat16 = lambda _: False\n"
+        "foveate.cli.main()"
+    )
     options = options | {"epochs": 4, "validation_share": 0.25}
     human = study / "present.json"
     alone = foveate.train([human], study / "images", tmp_path / "one", **options)
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     launch = "-m", "torch.distributed.run", "--nproc-per-node", 2, "--rdzv-backend", "c10d"
-    launch += "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1", "-m", "foveate", "train"
+    launch += "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1", tmp_path / "command.py", "train"
     arguments = *launch, "--human", human, "--images", study / "images", "--out", tmp_path / "two", *flags
     result = subprocess.run(
         [sys.executable, *map(str, arguments), "--json"], capture_output=True, text=True, timeout=200
@@ -190,9 +197,7 @@ def test_two_processes_train_the_model_that_one_does(study, tmp_path, options):
     assert result.stderr.count("Epoch 4 of 4") == 1, result.stderr
     together = json.loads(result.stdout)
     for key in "losses", "validation_losses":
-        # Sums in another order differ in their last bit, and bfloat16 and Adam then enlarge that.
-        assert together[key][0] == pytest.approx(alone[key][0], rel=1e-4)
-        assert together[key] == pytest.approx(alone[key], rel=1e-3)
+        assert together[key] == pytest.approx(alone[key], rel=1e-5)
     one, two = (ModelFile.load(tmp_path / name).weights for name in ("one", "two"))
     differences = np.concatenate([np.abs(two[name] - one[name]).ravel() for name in one])
-    assert np.quantile(differences, 0.9) < 1e-4
+    assert np.quantile(differences, 0.99) < 1e-5

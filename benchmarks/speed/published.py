@@ -33,7 +33,11 @@ class GazeformerCost(torch.nn.Module):
 
     def features(self, pixels):
         batch = ((pixels / 255 - IMAGENET_MEAN) / IMAGENET_STD).permute(2, 0, 1)[None]
-        return self.resnet50(batch.contiguous(memory_format=self.layout), return_dict=False)[0].flatten(2).mT
+        return (
+            self.resnet50(batch.contiguous(memory_format=self.layout), return_dict=False)[0]
+            .flatten(2)
+            .transpose(1, 2)
+        )
 
     @torch.inference_mode()
     def encode(self, path):

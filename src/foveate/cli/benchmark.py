@@ -60,7 +60,7 @@ def benchmark(
     \b
     Examples:
       foveate benchmark --human present.json absent.json --images images --out results
-      foveate benchmark --architecture gazeformer --setting gazetrain --human train.json
+      foveate benchmark --architecture gazeformer --setting gazetrain --human train.json \\
           --validation valid.json --test test.json --images images --out results
     """
     from foveate.search.evaluation import benchmark as library
