@@ -31,11 +31,12 @@ class RememberingDetector(Detector):
         super().__init__(torch_device, slim=slim)
         self._seen = {}
 
-    def detect(self, photograph):
-        key = xxhash.xxh3_128_digest(photograph.tobytes())
-        if key not in self._seen:
-            self._seen[key] = super().detect(photograph)
-        return self._seen[key]
+    def detect_all(self, photographs):
+        keys = [xxhash.xxh3_128_digest(photograph.tobytes()) for photograph in photographs]
+        for key, photograph in zip(keys, photographs, strict=True):
+            if key not in self._seen:
+                [self._seen[key]] = super().detect_all([photograph])
+        return [self._seen[key] for key in keys]
 
 
 class Data(NamedTuple):

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import tarfile
@@ -26,6 +27,9 @@ ROUTES = {
     "flag": ([[320, 200, 150], [200, 140, 200], [100, 100, 400]], [60, 60, 80, 80]),
     "cat": ([[320, 200, 150], [200, 300, 200], [450, 100, 200], [330, 330, 250]], None),
 }
+
+# Tests run side by side, and the libraries' threads would spin against each other.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -114,14 +114,14 @@ def test_a_replaced_or_restored_image_is_predicted_again(predictor, table, out):
 
 
 def test_resumes_after_a_kill(predictor, table, out):
-    write(table, [f"a.jpg,thing {number}," for number in range(400)])
+    write(table, [f"a.jpg,thing {number}," for number in range(200)])
     arguments = "predict", "--trials", table, "--out", out, "--json"
     with subprocess.Popen(command(*arguments), stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and sum(p.stat().st_size for p in out.parent.glob("*-wal")) < 100_000:
             time.sleep(0.01)
         process.kill()
     assert not out.exists()
-    assert 0 < json.loads(run(*arguments).stdout)["resumed"] < 400
+    assert 0 < json.loads(run(*arguments).stdout)["resumed"] < 200
     foveate.predict_trials(table, table.with_name("straight.jsonl"), predictor)
     assert out.read_bytes() == table.with_name("straight.jsonl").read_bytes()
 

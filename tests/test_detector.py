@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+import foveate
 from foveate.search.grounded.detector import GRIDS, Detector, cut_into_patches
 from foveate.search.grounded.model import SHIPPED, GroundedModel
 from foveate.search.grounded.network import owlvit
@@ -91,6 +92,12 @@ def assert_close(rough, exact, queries, likeness):
 def test_slim_int8_detections_are_close_to_those_of_the_whole_network(int8, whole, queries, example):
     photograph = load_picture(example).pixels
     assert_close(int8.detect(photograph), whole.detect(photograph), queries, 0.9)
+
+
+def test_the_number_of_threads_changes_no_answer(predictor, monkeypatch):
+    one = predictor.predict(COFFEE, "spoon").to_dict()
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    assert foveate.load_predictor().predict(COFFEE, "spoon").to_dict() == one
 
 
 def test_a_batch_of_several_shapes_is_its_pictures_one_by_one(float32):

@@ -37,7 +37,9 @@ def test_a_table_must_name_free_viewing(predictor, tmp_path):
 
 @pytest.mark.parametrize("model", ["grounded-v1", "gazeformer-v1"])
 def test_a_model_that_never_learnt_it_says_so(model):
-    assert_refused(run("predict", ASTRONAUT, "--model", ROOT / "tests/stored" / model), "no target given")
+    folder = ROOT / "tests/stored" / model
+    foveate.load_predictor(folder)  # a first run also reports on the cache
+    assert_refused(run("predict", ASTRONAUT, "--model", folder), "no target given")
 
 
 @pytest.fixture

@@ -134,11 +134,13 @@ def test_one_epoch_of_the_full_size_gives_plausible_scanpaths(study, tmp_path):
 
 
 def test_the_network_runs_once_for_any_number_of_samples(model, monkeypatch):
-    predictor, calls, decode = foveate.load_predictor(model), [], OnnxRunner.decode
+    talkative = GazeformerModel.read(ModelFile.load(model))
+    talkative.weights["token_predictor.bias"] = np.array([50, -50], np.float32)  # it never stops early
+    predictor, calls, decode = GazeformerPredictor(talkative), [], OnnxRunner.decode
     monkeypatch.setattr(OnnxRunner, "decode", lambda *inputs: calls.append(1) or decode(*inputs))
-    prediction = predictor.predict(COFFEE, "flag", samples=500, start=(290, 190), regions=[(0, 0, 99, 99)])
+    prediction = predictor.predict(COFFEE, "flag", samples=500, start=(30, 40), regions=[(0, 0, 99, 99)])
     assert (len(calls), len(prediction.samples)) == (1, 500)
-    assert {path[0][:2] for path in prediction.samples} == {(290, 190)}
+    assert {path[0][:2] for path in prediction.samples} == {(30, 40)}
     assert len(set(prediction.samples)) > 400
 
 

@@ -1,7 +1,6 @@
 """Real Dask workers and real training processes, on loopback."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -34,8 +33,7 @@ def cluster(tmp_path_factory):
 
         def start(*arguments):
             command = sys.executable, "-m", "dask", *arguments, *common
-            settings = {"env": os.environ | {"OMP_NUM_THREADS": "1"}, "stderr": subprocess.DEVNULL}
-            process = stack.enter_context(subprocess.Popen(command, cwd=folder, **settings))
+            process = stack.enter_context(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
             stack.callback(process.kill)
             return process
 

@@ -42,12 +42,12 @@ def time_step(trials):
 
 def time_prediction(paths):
     published, predictor, phrases = GazeformerCost(), foveate.load_predictor("model"), new_phrases()
-    tuned = published.autocast()
     ours = {
         "Python": lambda n: predictor.predict(paths[n], next(phrases)),
         "command": command("predict", paths.__getitem__, "cup", "--model", "model", "--json"),
     }
-    peers = {"eager": lambda n: published(paths[n]), "bfloat16": lambda n: tuned(paths[n])}
+    pipelines = {"eager": published} | published.autocast()
+    peers = {name: lambda n, peer=peer: peer(paths[n]) for name, peer in pipelines.items()}
     race("Gazeformer, a new picture", ours, peers, ROUNDS)
     encoded, features = predictor.encode(paths[0]), published.encode(paths[0])
     further = {"Python": lambda _: predictor.predict(encoded, next(phrases))}

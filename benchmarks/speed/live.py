@@ -19,7 +19,7 @@ from foveate.frames import Size
 from foveate.reading.layout import load_layout
 from foveate.reading.simulation import simulate_reading
 
-READERS, RATE_HZ, SECONDS = 20, 250, 15
+READERS, RATE_HZ, SECONDS = 20, 250, 30
 
 
 def document(paragraphs):

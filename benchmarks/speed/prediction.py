@@ -34,9 +34,8 @@ def main(data):
 
     with posting() as request:
         header()
-        tuned = {"eager": published, "bfloat16": published.autocast(), "OpenVINO": published.openvino()}
-        time_new_picture("a new 1680x1050 JPEG", USUAL, tuned, ROUNDS)
-        del tuned["bfloat16"]
+        tuned = {"eager": published, "OpenVINO": published.openvino()}
+        time_new_picture("a new 1680x1050 JPEG", USUAL, tuned | published.autocast(), ROUNDS)
         time_new_picture("320x240", SMALL, tuned)
         time_new_picture("6000x4000", LARGE, tuned)
         time_new_picture("100 samples", USUAL, {}, samples=100)

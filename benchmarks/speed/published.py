@@ -12,7 +12,9 @@ import warnings
 import numpy as np
 import torch
 from PIL import Image
-from transformers import ResNetConfig, ResNetModel
+from transformers import ResNetConfig, ResNetModel, logging
+
+logging.set_verbosity_error()
 
 WIDTH, QUERIES, SIZE = 512, 7, (1024, 640)
 IMAGENET_MEAN, IMAGENET_STD = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
@@ -56,13 +58,15 @@ class GazeformerCost(torch.nn.Module):
         return self.search(self.encode(path))
 
     def autocast(self):
-        """What a user gets from PyTorch's own switches: channels last and bfloat16."""
+        """PyTorch's own switches, as a named peer. There is none where bfloat16 is emulated, and slow."""
+        if not torch.cpu._is_avx512_bf16_supported():
+            return {}
         tuned = copy.deepcopy(self).to(memory_format=torch.channels_last)
         tuned.layout = torch.channels_last
-        return torch.autocast("cpu", torch.bfloat16)(tuned.forward)
+        return {"bfloat16": torch.autocast("cpu", torch.bfloat16)(tuned.forward)}
 
     def openvino(self):
-        """The whole network compiled for this processor in bfloat16: the fastest tuning that is known."""
+        """The fastest known tuning: all of it compiled for this processor, in bfloat16 if it has that."""
         sys.modules["openvino_telemetry"] = None  # or importing OpenVINO reports to its makers
         import openvino
 

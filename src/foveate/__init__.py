@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from foveate.search.predictor import Predictor
     from foveate.search.training import train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Box",
     "Comparison",

@@ -18,6 +18,8 @@ from foveate.search.evaluation.options import MAX_SCORED_SAMPLES, EvaluationOpti
 from foveate.search.evaluation.report import Evaluation
 from foveate.search.evaluation.settings import SETTINGS, Corpus, Split
 from foveate.search.grounded.detector import CachingDetector
+from foveate.search.grounded.model import GroundedModel
+from foveate.search.grounded.predictor import GroundedPredictor
 from foveate.search.model_file import FILE_NAME, ModelFile
 from foveate.search.models import load_predictor
 from foveate.search.options import ARCHITECTURES, TrainingOptions
@@ -152,10 +154,17 @@ class _Runner:
                 log.info("%s, %s: training %s.", setting, split.name, name)
                 run.save_to(folder, self.track)
             records[name] = {"model": folder.name} | ModelFile.load(folder).field("training")
-            yield name, load_predictor(folder, device="cuda" if options.torch_device else "cpu"), self.samples
+            yield name, _load(folder, options), self.samples
         if searching:
             yield "top-box", TopBox(CachingDetector()), 0
         yield "centre-prior", CentrePrior(split.training), self.samples
+
+
+def _load(folder: Path, options: TrainingOptions) -> Predictor:
+    if options.architecture == "grounded":  # other folds and settings need the same detections
+        model = GroundedModel.read(ModelFile.load(folder))
+        return GroundedPredictor(model, CachingDetector(options.torch_device))
+    return load_predictor(folder, device="cuda" if options.torch_device else "cpu")
 
 
 def _write(result: Evaluation, predictions: dict[str, list[str]], folder: Path) -> None:
