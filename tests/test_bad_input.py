@@ -52,6 +52,8 @@ def test_damaged_files_give_a_result_or_a_clear_error():
         ("gazepoint.txt", "0.2,0.3", "1e308,1e308", None),
         ("sub-01_task-a_physio.json", "100", "9" * 400, "SamplingFrequency"),
         ("instances.json", "T3X6", r"\ud800", "instances.json"),
+        ("page.pdf", "[0 0 612", "[1" + "0" * 400 + " 0 612", "impossible size"),
+        ("sessions.csv", "page.json", "[" * 5000, r"2: \[{500}: cannot be read"),
         ("messages.json", '"scroll_y": [0', '"scroll_y": [1' + "0" * 308, "scroll is out of range"),
     ],
     ids=lambda value: str(value)[:20],

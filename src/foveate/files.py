@@ -32,7 +32,7 @@ def open_input(path: Path, max_megabytes: int) -> BinaryIO:
         return path.open("rb")
     except OSError as error:
         raise InputError(
-            f"{path}: cannot be read ({error.strerror}); check the path and its rights"
+            f"{path!s:.500}: cannot be read ({error.strerror}); check the path and its rights"
         ) from None
 
 

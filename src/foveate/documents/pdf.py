@@ -14,7 +14,7 @@ from foveate.documents.showing import Backdrop, Showing, preview_scale
 from foveate.errors import InputError, require_extra
 from foveate.reading.layout import MAX_COORDINATE, MAX_PARAGRAPHS
 
-MAX_PAGES, MAX_LINES = 500, 2000
+MAX_PAGES, MAX_LINES, MAX_PAGE_POINTS = 500, 2000, 1_000_000
 BETWEEN_PAGES = "#d1d5db"
 # PDFium converts to whole pixels, so it is given a finer grid.
 FINE, FAR = 100, 1000
@@ -40,6 +40,8 @@ def _measure(
     if len(document) > MAX_PAGES:
         raise InputError(f"{path}: has over {MAX_PAGES} pages; keep those that were read")
     sizes = [document.get_page_size(number) for number in range(len(document))]
+    if not all(1 <= side <= MAX_PAGE_POINTS for size in sizes for side in size):
+        raise InputError(f"{path}: is damaged, with a page of an impossible size; get a fresh copy")
     # Viewers show all pages at one zoom.
     zoom, width = (
         showing.page_width / max(size[0] for size in sizes),

@@ -12,7 +12,7 @@ from foveate.errors import InputError, excerpt
 from foveate.files import atomic_output, check_output
 from foveate.gaze.quality import Quality, measure, why_no_fixations
 from foveate.gaze.recording import Recording, Trial
-from foveate.gaze.settings import Settings
+from foveate.gaze.settings import MAX_GAP_MS, Settings
 from foveate.gaze.stream import FixationStream, TimedFixation
 from foveate.scanpath import Box
 from foveate.tables import write_table
@@ -38,7 +38,7 @@ def detect_fixations(
     dispersion: float | None = None,
     velocity: float | None = None,
     min_duration_ms: float | None = None,
-    max_gap_ms: float = 75,
+    max_gap_ms: float = MAX_GAP_MS,
 ) -> "Fixations":
     """Clean each trial and find its fixations.
 

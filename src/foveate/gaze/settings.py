@@ -7,6 +7,7 @@ from foveate.errors import InputError, one_of, within
 from foveate.gaze.cleaning import STEP_MS
 from foveate.gaze.detectors import Thresholds
 
+MAX_GAP_MS = 75
 METHODS = ("auto", "idt", "ivt")
 # `benchmarks/fixation_accuracy.py` chooses these.
 ADAPTIVE = Thresholds(
@@ -40,7 +41,7 @@ class Settings:
         dispersion: float | None = None,
         velocity: float | None = None,
         min_duration_ms: float | None = None,
-        max_gap_ms: float = 75,
+        max_gap_ms: float = MAX_GAP_MS,
     ) -> "Settings":
         implied = "idt" if dispersion is not None else "ivt" if velocity is not None else "auto"
         name = one_of("method", str(method or implied).replace("-", ""), METHODS)
