@@ -11,7 +11,7 @@ import foveate
 from foveate.search import batch_rows
 from foveate.search.batch import Batch
 from foveate.search.grounded.model import SHIPPED, GroundedModel
-from foveate.search.journal import Journal
+from foveate.search.journal import Journal, Record, TrialRow
 from foveate.search.model_file import ModelFile
 from foveate.search.pictures import load_picture
 from foveate.search.request import Request
@@ -132,6 +132,16 @@ def test_a_damaged_journal_is_named(predictor, table, out):
     journal.write_bytes(b"x" * 5000)
     with pytest.raises(foveate.InputError, match=r"partial: cannot be used.*delete"):
         foveate.predict_trials(table, out, predictor)
+
+
+def test_the_journal_takes_little_more_disk_than_its_records(out):
+    journal, seen = Journal(TrialRow(n, f"{n % 100}.jpg", "cup", "", None) for n in range(10_000)), []
+    with journal.opened(out, "run"):
+        for trial in journal.unfinished():
+            journal.add([Record(trial.line, "", "x" * 200, None)])
+            seen.append((trial.image, trial.line))
+        assert sum(path.stat().st_size for path in out.parent.glob("*.partial*")) < 10_000_000
+    assert seen == sorted((f"{n % 100}.jpg", n) for n in range(10_000))
 
 
 def test_the_same_run_cannot_go_twice_at_once(out):

@@ -13,6 +13,7 @@ from foveate.errors import InputError
 from foveate.files import writing
 
 FORMAT_VERSION = 2
+PAGE_ROWS = 1000
 
 log = logging.getLogger(__name__)
 
@@ -103,8 +104,14 @@ class Journal:
 
     def unfinished(self) -> Iterator[TrialRow]:
         """Image by image, so that the rows of one share its encoding wherever they stand."""
-        query = "SELECT * FROM trials WHERE line NOT IN (SELECT line FROM records) ORDER BY image, line"
-        return map(TrialRow._make, self._database.execute(query))
+        self._database.execute("""
+            CREATE TABLE waiting AS
+            SELECT * FROM trials WHERE line NOT IN (SELECT line FROM records) ORDER BY image, line
+        """)
+        # In pages: while a query is open, SQLite cannot empty its log, which then fills the disk.
+        query = "SELECT * FROM waiting WHERE rowid > ? ORDER BY rowid LIMIT ?"
+        for done in range(0, self.rows, PAGE_ROWS):
+            yield from map(TrialRow._make, self._database.execute(query, [done, PAGE_ROWS]).fetchall())
 
     def add(self, records: Iterable[Record]) -> None:
         with self._database:
