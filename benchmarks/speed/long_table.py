@@ -1,4 +1,4 @@
-"""Whether memory stays flat. It takes a quarter of an hour."""
+"""Whether memory stays flat. It takes up to half an hour."""
 
 from batches import predicting, write_table
 from photographs import SMALL, new_pictures
